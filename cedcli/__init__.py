@@ -1,0 +1,29 @@
+"""Bayesian principal stratification for trials with noncompliance."""
+
+from typing import TYPE_CHECKING, Any
+
+from cedcli.errors import InputError, UntrustedRunWarning
+from cedcli.version import __version__
+
+if TYPE_CHECKING:
+    from cedcli.api import fit, load_run, summarize
+    from cedcli.runs.folder import Run
+
+__all__ = [
+    "InputError",
+    "Run",
+    "UntrustedRunWarning",
+    "__version__",
+    "fit",
+    "load_run",
+    "summarize",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the numerical libraries on first use, so that `ced --help` does not wait for them."""
+    if name not in __all__:
+        raise AttributeError(f"module 'cedcli' has no attribute '{name}'")
+    import cedcli.api
+
+    return getattr(cedcli.api, name)

@@ -1,0 +1,1 @@
+"""The mixture over principal strata that every design compiles to."""

@@ -1,0 +1,219 @@
+"""Which parameters a mixture has, and how they add up to its linear predictors.
+
+The predictors are the strata steps, then the cells of each response. Every coefficient is a sum
+of global parameters, and every predictor's cluster effect a sum of *sets* of cluster effects, so
+two matrices of zeros and ones carry all of the `slopes` and `cluster_effects` settings.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+from cedcli.arrays import Array
+from cedcli.model.families.base import Family
+from cedcli.model.mixture import Mixture, Response
+from cedcli.model.priors import Prior
+
+STRATA_DEFAULTS = {
+    "intercept": Prior("normal", (0, 1)),
+    "slopes": Prior("normal", (0, 0.5)),
+    "cluster_sd": Prior("half_normal", (1,)),
+}
+
+
+def response_defaults(family: Family) -> dict[str, Prior]:
+    return {
+        "intercept": Prior("normal", (family.typical_predictor, 2)),
+        "slopes": Prior("normal", (0, 1)),
+        "cell_slopes": Prior("normal", (0, 0.25)),
+        "cluster_sd": Prior("half_normal", (1,)),
+        "stratum_cluster_sd": Prior("half_normal", (0.5,)),
+        **{extra.name: extra.prior for extra in family.extras},
+    }
+
+
+class Kind(IntEnum):
+    """In the order in which they are stored."""
+
+    CLUSTER_SD = 0
+    EXTRA = 1
+    COEFFICIENT = 2
+
+
+@dataclass(frozen=True)
+class Parameter:
+    part: str  # "strata", or a response's name
+    role: str  # its key among that part's priors
+    labels: tuple[str, ...]
+    kind: Kind
+    prior: Prior
+    unit: float  # one standardized unit, in the user's units
+    predictors: tuple[int, ...] = ()
+    column: int = 0  # of the design, for a coefficient
+    origin: float = 0.0  # the standardized zero, in the user's units
+
+    @property
+    def name(self) -> str:
+        return f"{self.part}.{self.role}" + (f"[{', '.join(self.labels)}]" if self.labels else "")
+
+
+@dataclass(frozen=True)
+class EffectSet:
+    """One normal effect for each cluster, added to some of the predictors."""
+
+    name: str
+    sd: Parameter
+    predictors: tuple[int, ...]
+
+
+@dataclass
+class _Part:
+    """Collects the parameters of the strata model, or of one response."""
+
+    mixture: Mixture
+    name: str
+    priors: Mapping[str, Prior]
+    location: float = 0.0
+    scale: float = 1.0
+    parameters: list[Parameter] = field(default_factory=list)
+    sets: list[EffectSet] = field(default_factory=list)
+
+    def add(
+        self,
+        role: str,
+        labels: tuple[str, ...],
+        kind: Kind,
+        unit: float,
+        predictors: Iterable[int] = (),
+        column: int = 0,
+    ) -> Parameter:
+        origin = self.location if role == "intercept" else 0.0
+        parameter = Parameter(
+            self.name, role, labels, kind, self.priors[role], unit, (*predictors,), column, origin
+        )
+        self.parameters.append(parameter)
+        return parameter
+
+    def intercept(self, label: str, predictor: int) -> None:
+        self.add("intercept", (label,), Kind.COEFFICIENT, self.scale, [predictor])
+
+    def slopes(self, role: str, labels: tuple[str, ...], predictors: Sequence[int]) -> None:
+        design = self.mixture.design
+        for index, covariate in enumerate(design.names):
+            unit = self.scale / design.scale[index]
+            self.add(role, (*labels, covariate), Kind.COEFFICIENT, unit, predictors, index + 1)
+
+    def effects(self, role: str, labels: tuple[str, ...], sets: Mapping[str, list[int]]) -> None:
+        """Sets of cluster effects that share one SD."""
+        if self.mixture.clusters:
+            sd = self.add(role, labels, Kind.CLUSTER_SD, self.scale)
+            self.sets += [EffectSet(f"{self.name}[{key}]", sd, (*at,)) for key, at in sets.items()]
+
+
+def _strata_part(mixture: Mixture) -> _Part:
+    part = _Part(mixture, "strata", {**STRATA_DEFAULTS, **mixture.strata_priors})
+    for step, stratum in enumerate(mixture.strata[:-1]):
+        label = f"beyond_{stratum}"
+        part.intercept(label, step)
+        part.slopes("slopes", (label,), [step])
+        part.effects("cluster_sd", (label,), {label: [step]})
+    return part
+
+
+def _response_part(mixture: Mixture, response: Response, first: int) -> _Part:
+    family = response.family
+    priors = {**response_defaults(family), **response.priors}
+    part = _Part(mixture, response.name, priors, family.location, family.scale)
+    cells = dict(enumerate(response.cells, first))
+    by_stratum = {
+        name: [predictor for predictor, cell in cells.items() if cell.stratum == stratum]
+        for stratum, name in enumerate(mixture.strata)
+    }
+    for predictor, cell in cells.items():
+        part.intercept(cell.name, predictor)
+    if response.slopes == "shared":
+        part.slopes("slopes", (), list(cells))
+    else:
+        for name, predictors in by_stratum.items():
+            part.slopes("slopes", (name,), predictors)
+    if response.slopes == "by_cell":
+        for predictor, cell in cells.items():
+            part.slopes("cell_slopes", (cell.name,), [predictor])
+    for extra in family.extras:
+        for predictor, cell in cells.items():
+            unit = family.scale**extra.unit_power
+            part.add(extra.name, (cell.name,), Kind.EXTRA, unit, [predictor])
+    part.effects("cluster_sd", (), {"all": list(cells)})
+    if response.cluster_effects == "by_stratum":
+        part.effects("stratum_cluster_sd", (), by_stratum)
+    return part
+
+
+class Layout:
+    """A position is the global parameters, then each set's standard normal cluster effects."""
+
+    def __init__(self, mixture: Mixture) -> None:
+        parts = [_strata_part(mixture)]
+        self.predictors = mixture.steps
+        self.cell_predictors: list[Array] = []  # for each response
+        for response in mixture.responses:
+            parts.append(_response_part(mixture, response, self.predictors))
+            self.cell_predictors.append(self.predictors + np.arange(len(response.cells)))
+            self.predictors += len(response.cells)
+
+        declared = [parameter for part in parts for parameter in part.parameters]
+        self.parameters = sorted(declared, key=lambda parameter: parameter.kind)
+        index = {parameter: at for at, parameter in enumerate(self.parameters)}
+        self._reading_order = [index[parameter] for parameter in declared]
+        self.names = [parameter.name for parameter in declared]
+        kinds = [parameter.kind for parameter in self.parameters]
+        self.sds = slice(0, kinds.count(Kind.CLUSTER_SD))
+        self.extras = slice(self.sds.stop, self.sds.stop + kinds.count(Kind.EXTRA))
+
+        self.sets = [effect_set for part in parts for effect_set in part.sets]
+        self.set_sd = np.array([index[effect_set.sd] for effect_set in self.sets], int)
+        self.set_loading = np.zeros((self.predictors, len(self.sets)))
+        for at, effect_set in enumerate(self.sets):
+            self.set_loading[list(effect_set.predictors), at] = 1
+
+        columns = mixture.design.matrix.shape[1]
+        self.coefficient_loading = np.zeros((len(declared), self.predictors, columns))
+        for at, parameter in enumerate(self.parameters):
+            if parameter.kind is Kind.COEFFICIENT:
+                self.coefficient_loading[at, list(parameter.predictors), parameter.column] = 1
+        self.to_user, self.user_origin = self._user_units(mixture)
+
+    def _user_units(self, mixture: Mixture) -> tuple[Array, Array]:
+        """The matrix and offset that take standardized parameters to the user's units."""
+        matrix = np.diag([parameter.unit for parameter in self.parameters])
+        shift = mixture.design.centre / mixture.design.scale
+        for at, parameter in enumerate(self.parameters):
+            if parameter.role == "intercept":
+                # The user's intercept is at covariates of zero, the model's at their means.
+                slopes = self.coefficient_loading[:, parameter.predictors[0], 1:]
+                matrix[:, at] -= parameter.unit * (slopes @ shift)
+        return matrix, np.array([parameter.origin for parameter in self.parameters])
+
+    def report(self, values: Array) -> Array:
+        """Global parameters in the user's units, in the order of `names`."""
+        return (values @ self.to_user + self.user_origin)[:, self._reading_order]
+
+    def owned_by(self, role: str, predictors: Iterable[int]) -> Array:
+        """Where each predictor's own intercept, or extra, is stored."""
+        places = {p.predictors: at for at, p in enumerate(self.parameters) if p.role == role}
+        return np.array([places[(predictor,)] for predictor in predictors], int)
+
+    def constrain(self, free: Array) -> tuple[Array, Array]:
+        """The global parameters of some positions, and the derivative of each by its coordinate.
+
+        SDs use a softplus: a log would stiffen the posterior as an SD grows.
+        """
+        values, derivative = free.copy(), np.ones_like(free)
+        if self.sds.stop:
+            values[:, self.sds] = np.logaddexp(0, free[:, self.sds])
+            derivative[:, self.sds] = -np.expm1(-values[:, self.sds])
+        if self.extras.stop > self.extras.start:
+            values[:, self.extras] = derivative[:, self.extras] = np.exp(free[:, self.extras])
+        return values, derivative

@@ -1,0 +1,128 @@
+"""The likelihood of one block of people, with the strata summed out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cedcli.arrays import ONE, Array, capped_exp
+from cedcli.model.blocks import Block
+from cedcli.model.families.base import weighted
+from cedcli.model.probit import Steps
+
+
+class Parameters(NamedTuple):
+    """A batch of parameter values, or of derivatives by them, as the likelihood uses them."""
+
+    values: Array  # (chain, global parameter)
+    coefficients: Array  # (predictor, chain, design column)
+    effects: Array  # (chain, set, cluster)
+
+
+class BlockLikelihood:
+    """Arrays here are (possible stratum or predictor, chain, row)."""
+
+    def __init__(self, block: Block, parameters: Parameters, probit: type[Steps]) -> None:
+        self._block = block
+        coefficients = parameters.coefficients.take(block.predictors, axis=0)
+        count, chains, columns = coefficients.shape
+        predictors = coefficients.reshape(-1, columns) @ block.design
+        predictors = predictors.reshape(count, chains, block.design.shape[1])
+        if block.runs:
+            predictors += block.runs.spread(parameters.effects)
+        self._predictors = predictors
+        self._steps = probit(predictors[: block.steps])
+        self._distributions = [
+            response.family.at(
+                predictors[response.rows],
+                response.trials,
+                [parameters.values.T[places, :, None] for places in response.extras],
+            )
+            for response in block.responses
+        ]
+
+    def _log_densities(self) -> Array:
+        """Of all that was observed, under each possible stratum."""
+        block = self._block
+        densities = [
+            distribution.log_density(response.values)
+            for distribution, response in zip(self._distributions, block.responses, strict=True)
+        ]
+        if densities:
+            return sum(densities[1:], densities[0])
+        return np.zeros((len(block.strata), *self._predictors.shape[1:]), self._predictors.dtype)
+
+    def _terms(self, first_step: int) -> tuple[Array, Array]:
+        """Each possible stratum's term of the likelihood, and the log of a factor taken out."""
+        terms = self._log_densities()
+        if len(terms) == 1:
+            shift, terms = terms[0], np.ones_like(terms)
+        else:
+            shift = terms.max(axis=0)
+            terms -= shift
+            np.exp(terms, out=terms)
+        chances = self._steps.probabilities(self._block.strata, first_step)
+        for index, chance in enumerate(chances):
+            terms[index] *= chance
+        return terms, shift
+
+    def total(self) -> Array:
+        """The log likelihood for each chain."""
+        terms, shift = self._terms(first_step=0)
+        each = np.log(terms.sum(axis=0))
+        each += shift
+        return weighted(each, self._block.copies).sum(axis=-1)
+
+    def membership(self) -> Array:
+        """Each possible stratum's probability, given all that was observed."""
+        strata = self._block.strata
+        if len(strata) != 2:
+            terms, _ = self._terms(first_step=strata[0])  # earlier steps cancel
+            terms /= terms.sum(axis=0)
+            return terms
+        # Most people have two possible strata, and their odds need only one exponential.
+        result = self._log_densities()
+        first, second = self._steps.probabilities(strata, strata[0])
+        odds = capped_exp(result[1] - result[0])
+        odds *= second
+        total = odds + first
+        np.divide(first, total, out=result[0])
+        np.divide(odds, total, out=result[1])
+        return result
+
+    def add_derivatives(self, into: Parameters) -> None:
+        """A mixture's score is its strata's scores, weighted by membership."""
+        block = self._block
+        membership = self.membership() if len(block.strata) > 1 else None
+        derivative = np.empty_like(self._predictors)
+        self._step_derivatives(membership, derivative[: block.steps])
+        weight = block.copies if membership is None else weighted(membership, block.copies)
+        for distribution, response in zip(self._distributions, block.responses, strict=True):
+            by_extras = distribution.derivatives(response.values, weight, derivative[response.rows])
+            for places, by_extra in zip(response.extras, by_extras, strict=True):
+                np.add.at(into.values.T, places, by_extra[..., 0])
+
+        count, chains, rows = derivative.shape
+        by_coefficient = derivative.reshape(-1, rows) @ block.design.T
+        into.coefficients[block.predictors] += by_coefficient.reshape(
+            count, chains, len(block.design)
+        )
+        if block.runs:
+            into.effects[..., block.runs.clusters] += block.runs.collect(derivative)
+
+    def _step_derivatives(self, membership: Array | None, out: Array) -> None:
+        """By a step's log odds, the score is P(reach it) * stop - P(end in it), given the data."""
+        strata = self._block.strata
+        reached = None  # None while it is certain
+        for step in range(len(out)):
+            score = self._steps.stop(step)
+            if reached is not None:
+                score = reached * score
+            if step in strata:
+                ended = ONE if membership is None else membership[strata.index(step)]
+                np.subtract(score, ended, out=out[step])
+                if step + 1 < len(out):
+                    reached = (ONE if reached is None else reached) - ended
+            else:
+                out[step] = score
+        out *= self._steps.slope()
+        weighted(out, self._block.copies)

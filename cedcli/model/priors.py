@@ -1,0 +1,120 @@
+"""Prior distributions: how they are written, and their log densities up to a constant."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cedcli.arrays import Array
+from cedcli.errors import suggestion
+
+# (value, *arguments) -> (log density, its derivative)
+Kernel = Callable[..., tuple[Array, Array]]
+
+
+def _normal(value: Array, mean: Array, sd: Array) -> tuple[Array, Array]:
+    distance = (mean - value) / sd
+    return -0.5 * distance * distance, distance / sd
+
+
+def _logistic(value: Array, location: Array, scale: Array) -> tuple[Array, Array]:
+    half = (value - location) / (2 * scale)
+    return -2 * np.logaddexp(half, -half), -np.tanh(half) / scale
+
+
+def _student_t(value: Array, df: Array, location: Array, scale: Array) -> tuple[Array, Array]:
+    distance = (value - location) / scale
+    spread = df + distance * distance
+    return -0.5 * (df + 1) * np.log(spread), -(df + 1) * distance / (scale * spread)
+
+
+def _gamma(value: Array, shape: Array, rate: Array) -> tuple[Array, Array]:
+    return (shape - 1) * np.log(value) - rate * value, (shape - 1) / value - rate
+
+
+def _inverse_gamma(value: Array, shape: Array, scale: Array) -> tuple[Array, Array]:
+    ratio = scale / value
+    return -(shape + 1) * np.log(value) - ratio, (ratio - shape - 1) / value
+
+
+class Form(NamedTuple):
+    """A named distribution, as a special case of one of the kernels."""
+
+    arguments: tuple[str, ...]
+    positive: bool
+    kernel: Kernel
+    to_kernel: Callable[..., tuple[float, ...]] = lambda *arguments: arguments
+
+
+FORMS = {
+    "normal": Form(("mean", "sd"), False, _normal),
+    "logistic": Form(("location", "scale"), False, _logistic),
+    "student_t": Form(("df", "location", "scale"), False, _student_t),
+    "cauchy": Form(("location", "scale"), False, _student_t, lambda at, scale: (1, at, scale)),
+    "half_normal": Form(("sd",), True, _normal, lambda sd: (0, sd)),
+    "half_student_t": Form(("df", "scale"), True, _student_t, lambda df, scale: (df, 0, scale)),
+    "half_cauchy": Form(("scale",), True, _student_t, lambda scale: (1, 0, scale)),
+    "exponential": Form(("rate",), True, _gamma, lambda rate: (1, rate)),
+    "gamma": Form(("shape", "rate"), True, _gamma),
+    "inverse_gamma": Form(("shape", "scale"), True, _inverse_gamma),
+}
+
+
+@dataclass(frozen=True)
+class Prior:
+    name: str
+    arguments: tuple[float, ...]
+    in_user_units: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(f'{value:.12g}' for value in self.arguments)})"
+
+    @property
+    def form(self) -> Form:
+        return FORMS[self.name]
+
+
+def parse_prior(text: str, *, positive: bool) -> Prior:
+    """Read `normal(0, 1)` and its like, for a parameter that is `positive` or unbounded."""
+    allowed = [name for name, form in FORMS.items() if form.positive == positive]
+    match = re.fullmatch(r"([\w-]+)\s*\(([^()]*)\)", text.strip())
+    if not match:
+        example = "half_normal(1)" if positive else "normal(0, 1)"
+        raise ValueError(f"'{text}' is not a prior. Write one like {example}.")
+    name = match[1].lower().replace("-", "_")
+    if name not in allowed:
+        kind = "a positive parameter" if positive else "a coefficient"
+        raise ValueError(f"'{match[1]}' is not a prior for {kind}. {suggestion(name, allowed)}")
+    expected = FORMS[name].arguments
+    try:
+        arguments = tuple(float(part) for part in match[2].split(","))
+    except ValueError:
+        arguments = ()
+    if len(arguments) != len(expected) or not all(map(math.isfinite, arguments)):
+        raise ValueError(f"'{text}' should be {name}({', '.join(expected)}), with numbers.")
+    for label, value in zip(expected, arguments, strict=True):
+        if label not in ("mean", "location") and value <= 0:
+            raise ValueError(f"the {label} in '{text}' must be above 0.")
+    return Prior(name, arguments)
+
+
+class JointPrior:
+    """Independent priors on the columns of an array, with one call for each kernel in use."""
+
+    def __init__(self, priors: list[Prior], dtype: type) -> None:
+        self._groups = []
+        for kernel in dict.fromkeys(prior.form.kernel for prior in priors):
+            columns = [index for index, prior in enumerate(priors) if prior.form.kernel is kernel]
+            arguments = [priors[at].form.to_kernel(*priors[at].arguments) for at in columns]
+            where = slice(None) if len(columns) == len(priors) else np.array(columns)
+            self._groups.append((kernel, where, list(np.array(arguments, dtype).T.copy())))
+
+    def __call__(self, values: Array) -> tuple[Array, Array]:
+        """Each entry's log density, and its derivative."""
+        log_density, derivative = np.empty_like(values), np.empty_like(values)
+        for kernel, where, arguments in self._groups:
+            log_density[:, where], derivative[:, where] = kernel(values[:, where], *arguments)
+        return log_density, derivative

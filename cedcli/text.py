@@ -1,0 +1,21 @@
+"""A user's file as text."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from cedcli.errors import InputError
+
+
+def read_text(path: Path, role: str, most_bytes: int) -> str:
+    try:
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"The {role} file {path} is over the limit of {most_bytes:,} bytes.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the {role} file {path}: {error.strerror}.") from None
+    # The threshold turns off a test for "messy" text, which columns of numbers can fail.
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    if match is None:
+        raise InputError(f"The {role} file {path} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(match)
