@@ -1,0 +1,1 @@
+"""Hamiltonian Monte Carlo for many chains in lockstep. It knows only arrays and a density."""

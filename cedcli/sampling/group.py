@@ -1,0 +1,131 @@
+"""A group of chains with its own adaptation: the unit of work for one process."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cedcli.arrays import Array
+from cedcli.sampling import adaptation, hmc, jumps
+from cedcli.sampling.adaptation import History, Window
+from cedcli.sampling.atlas import Atlas, Chains
+from cedcli.sampling.centring import Centring
+from cedcli.sampling.metric import Metric
+from cedcli.sampling.target import Target
+
+MOST_HISTORY = 10_000_000  # numbers kept from one warm-up window
+
+
+@dataclass(frozen=True)
+class Group:
+    """Plain arrays and numbers, with no reference to the model, so that it travels light."""
+
+    information: Array
+    metrics: list[Metric]
+    mode: Array
+    whitened: Array
+    step_size: float
+    path: float
+
+
+class Draws(NamedTuple):
+    """One iteration of every chain."""
+
+    position: Array
+    transition: hmc.Transition
+
+
+class Runner:
+    """Moves a group."""
+
+    def __init__(self, target: Target, group: Group, generator: np.random.Generator) -> None:
+        self._target, self._group, self._generator = target, group, generator
+        self._atlas = Atlas(Centring(target, group.information), group.metrics)
+        self._chains: Chains = self._atlas.chains_at(group.mode, group.whitened)
+
+    @property
+    def group(self) -> Group:
+        return replace(self._group, mode=self._chains.mode, whitened=self._chains.whitened)
+
+    def advance(self, *, jump: bool = True) -> Draws:
+        atlas, generator, chains = self._atlas, self._generator, self._chains
+        if len(atlas.metrics) > 1:
+            chains = jumps.relabel(atlas, chains, generator)
+            if jump:
+                chains = jumps.jump(atlas, chains, generator)
+        step_size, path = self._group.step_size, self._group.path
+        self._chains, transition = hmc.transition(atlas, chains, step_size, path, generator)
+        return Draws(atlas.density.to_target(self._chains.position), transition)
+
+    def warm_up(self, window: Window, iterations: int, acceptance: float) -> Group:
+        """Run one window while tuning the step size, then learn from its later draws."""
+        first_kept = iterations // 4
+        every = 1 + (iterations - first_kept) * self._chains.whitened.size // MOST_HISTORY
+        modes, positions, log_steps = [], [], []
+        for iteration in range(iterations):
+            position, transition = self.advance(jump=window.jumps)
+            # Robbins-Monro. Many chains make the mean acceptance precise enough for large gains.
+            gain = 2 / np.sqrt(iteration + 2)
+            change = np.exp(gain * (transition.acceptance_rate.mean() - acceptance))
+            step_size = min(self._group.step_size * change, adaptation.PATH)
+            self._group = replace(self._group, step_size=step_size)
+            if iteration >= first_kept:
+                log_steps.append(np.log(step_size))
+                if (iterations - 1 - iteration) % every == 0:
+                    modes.append(self._chains.mode)
+                    positions.append(position.astype(np.float32))
+        group = replace(self.group, step_size=float(np.exp(np.mean(log_steps))))
+        if not window.probes:
+            return group
+        history = History(np.concatenate(modes), np.concatenate(positions))
+        return self._learn(group, history, window)
+
+    def _learn(self, group: Group, history: History, window: Window) -> Group:
+        target, old = self._target, self._atlas.density
+        density = adaptation.learn_centring(target, history, window.probes)
+        draws = [
+            density.from_target(history.position[history.mode == mode].astype(float))
+            for mode in range(len(group.metrics))
+        ]
+        metrics = [
+            adaptation.learn_metric(target, density, position, window.probes, metric)
+            if len(position) >= adaptation.FEWEST_DRAWS
+            else metric.rescaled(lambda rows: density.from_target(old.to_target(rows)))
+            for metric, position in zip(group.metrics, draws, strict=True)
+        ]
+        busiest = max(range(len(draws)), key=lambda mode: len(draws[mode]))
+        path = adaptation.path_length(metrics[busiest], draws[busiest])
+        position = density.from_target(old.to_target(self._chains.position))
+        mode = group.mode
+        if len(metrics) > 1 and window.probes > 4:
+            live = adaptation.live_modes(density, metrics, draws)
+            # Chains in a mode that is given up start again from draws of the heaviest.
+            stranded = ~np.isin(mode, live)
+            if stranded.any():
+                position[stranded] = self._generator.choice(draws[live[0]], stranded.sum())
+            mode = np.array([live.index(old) if old in live else 0 for old in mode])
+            metrics = [metrics[index] for index in live]
+        whitened = Atlas(density, metrics).whiten(mode, position)
+        step_size = max(group.step_size, first_step_size(whitened) / 2)
+        return Group(density.information, metrics, mode, whitened, step_size, path)
+
+
+def first_step_size(whitened: Array) -> float:
+    return float(whitened.shape[1] ** -0.25)
+
+
+def start(
+    target: Target, modes: list[Metric], chains: int, generator: np.random.Generator
+) -> Group:
+    """Chains spread evenly over the modes, so that each mode is adapted to and weighed."""
+    mode = np.arange(chains) % len(modes)
+    whitened = generator.standard_normal((chains, len(modes[0].centre)), np.float32)
+    information = np.zeros((target.sets, target.clusters))
+    atlas = Atlas(Centring(target, information), modes)
+    for _ in range(20):  # a wide approximation can reach where the density underflows
+        state = atlas.chains_at(mode, whitened)
+        lost = ~np.isfinite(state.log_density + state.force.sum(axis=1))
+        if not lost.any():
+            break
+        whitened[lost] /= 2
+    return Group(information, modes, mode, whitened, first_step_size(whitened), adaptation.PATH)

@@ -1,0 +1,80 @@
+"""One Hamiltonian Monte Carlo transition for all chains, with one number of steps.
+
+The force only steers. Any deterministic force gives a reversible path that preserves volume, and
+the acceptance uses the exact density, so the draws are from the exact target.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cedcli.arrays import Array
+from cedcli.sampling.atlas import Atlas, Chains
+
+DIVERGENT_ENERGY = 1000.0
+MOST_STEPS = 64
+STEP_JITTER = 0.3
+PATH_JITTER = 0.5
+# The three-stage scheme of Blanes, Casas and Sanz-Serna (2014). For the same number of gradients
+# its energy error is far below the leapfrog's, which halves the cost on trials with many clusters.
+KICKS = (0.11888, 0.38112, 0.38112, 0.11888)
+DRIFTS = (0.296195, 0.40761, 0.296195)
+
+
+class Transition(NamedTuple):
+    """One entry for each chain, under the names that ArviZ uses."""
+
+    acceptance_rate: Array  # as far as the step size is to blame
+    diverging: Array
+    energy: Array
+    n_steps: Array  # gradients
+
+
+def integrate(
+    atlas: Atlas, chains: Chains, momentum: Array, step: Array, steps: int
+) -> tuple[Array, Array, Array]:
+    """The whitened position, momentum and force after `steps` steps."""
+    whitened = chains.whitened.copy()
+    drifts = [drift * step for drift in DRIFTS]
+    kicks = [kick * step for kick in (*KICKS[1:-1], 2 * KICKS[-1])]
+    momentum = momentum + KICKS[0] * step * chains.force
+    for index in range(steps):
+        if index == steps - 1:
+            kicks[-1] = KICKS[-1] * step
+        for drift, kick in zip(drifts, kicks, strict=True):
+            whitened += drift * momentum
+            force = atlas.force(chains.mode, whitened)
+            momentum += kick * force
+    return whitened, momentum, force
+
+
+def _energy(chains: Chains, momentum: Array) -> Array:
+    return 0.5 * np.square(momentum).sum(axis=1, dtype=float) - chains.log_density
+
+
+def accepted(log_ratio: Array, generator: np.random.Generator) -> Array:
+    """The Metropolis test. A ratio that is NaN fails it."""
+    return -generator.standard_exponential(len(log_ratio)) < log_ratio
+
+
+def transition(
+    atlas: Atlas, chains: Chains, step_size: float, path: float, generator: np.random.Generator
+) -> tuple[Chains, Transition]:
+    length = path * generator.uniform(1 - PATH_JITTER, 1 + PATH_JITTER)
+    steps = int(min(max(round(length / step_size / len(DRIFTS)), 1), MOST_STEPS))
+    # A chain in a tight corner gets out on one of its shorter steps.
+    jitter = generator.uniform(1 - STEP_JITTER, 1 + STEP_JITTER, (len(chains.mode), 1))
+    step = (len(DRIFTS) * min(step_size, length) * jitter).astype(np.float32)
+    momentum = generator.standard_normal(chains.whitened.shape, np.float32)
+
+    whitened, final_momentum, force = integrate(atlas, chains, momentum, step, steps)
+    proposal = atlas.chains_at(chains.mode, whitened, force)
+    before, after = _energy(chains, momentum), _energy(proposal, final_momentum)
+    error = np.where(np.isfinite(after), after - before, np.inf)
+    moved = accepted(proposal.log_share - chains.log_share - error, generator)
+    return proposal.where(moved, chains), Transition(
+        acceptance_rate=np.exp(-np.maximum(error, 0)),
+        diverging=error > DIVERGENT_ENERGY,
+        energy=np.where(moved, after, before),
+        n_steps=np.full(len(error), steps * len(DRIFTS), np.int16),
+    )
