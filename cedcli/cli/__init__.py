@@ -1,0 +1,1 @@
+"""The `ced` command: thin wrappers of the Python API, which they import late."""

@@ -1,0 +1,151 @@
+"""A config from a file or a dict, with overrides, and errors that say where each key came from."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from cedcli.config.reader import MOST_CHARACTERS, Key, Reader
+from cedcli.config.schema import Config
+from cedcli.errors import InputError, suggestion
+from cedcli.text import read_text
+
+ConfigSource = str | Path | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Where each key was written."""
+
+    path: Path | None
+    lines: Mapping[Key, int] = field(default_factory=dict)
+    overridden: frozenset[Key] = frozenset()
+
+    def is_override(self, key: Key) -> bool:
+        return any(key[: len(given)] == given for given in self.overridden)
+
+    def describe(self, *key: str) -> str:
+        """The key with its place, to start a message."""
+        dotted = ".".join(part for part in key if not part.isdigit()) or "the config"
+        leads_to_override = key not in self.lines and any(
+            key and given[: len(key)] == key for given in self.overridden
+        )
+        if self.is_override(key) or leads_to_override:
+            return f"--set {dotted}"
+        if self.path is None:
+            return dotted
+        known = [key[:size] for size in range(len(key), 0, -1) if key[:size] in self.lines]
+        return f"{self.path}{f', line {self.lines[known[0]]}' if known else ''}: {dotted}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    config: Config
+    origins: Origins
+
+    @property
+    def name(self) -> str:
+        return "run" if self.origins.path is None else self.origins.path.stem
+
+    def _resolve(self, text: str, *key: str) -> Path:
+        """Paths in a file are relative to it; all others to the working directory."""
+        if self.origins.path is None or self.origins.is_override(key):
+            return Path(text).expanduser()
+        return self.origins.path.parent / Path(text.replace("\\", "/")).expanduser()
+
+    @property
+    def data_path(self) -> Path:
+        if self.config.data.path is None:
+            raise InputError(f"{self.origins.describe('data', 'path')}: name the data file.")
+        return self._resolve(self.config.data.path, "data", "path")
+
+    @property
+    def output(self) -> Path:
+        given = self.config.output
+        return Path("results", self.name) if given is None else self._resolve(given, "output")
+
+
+def parse_overrides(assignments: Sequence[str]) -> dict[str, object]:
+    """`KEY=VALUE` strings, whose values are YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        key = key.strip()
+        if not equals or not key:
+            raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set mcmc.seed=2.")
+        overrides[key] = Reader(f"--set {key}").read(text)
+    return overrides
+
+
+def load_settings(source: ConfigSource, overrides: Mapping[str, object] | None = None) -> Settings:
+    path = None if isinstance(source, Mapping) else Path(source)
+    reader = Reader(str(path or "The config"))
+    if path is None:
+        tree: Any = copy.deepcopy(source)
+    else:
+        tree = reader.read(read_text(path, "config", most_bytes=4 * MOST_CHARACTERS))
+    if not isinstance(tree, Mapping):
+        raise InputError(f"{path} is not a config: it should be YAML with a 'data:' section.")
+    tree = dict(tree)
+    keys = {tuple(dotted.split(".")): value for dotted, value in (overrides or {}).items()}
+    for key, value in keys.items():
+        _assign(tree, key, value)
+    origins = Origins(path, reader.lines, frozenset(keys))
+    try:
+        return Settings(Config.model_validate(tree), origins)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(each, origins) for each in error.errors())) from None
+
+
+def _assign(tree: dict[str, Any], key: Key, value: object) -> None:
+    for depth, part in enumerate(key[:-1], 1):
+        branch = tree.get(part) or {}
+        section = _section(key[:depth])
+        if isinstance(branch, str) and section and "column" in section.model_fields:
+            branch = {"column": branch}
+        if not isinstance(branch, dict):
+            raise InputError(f"--set {'.'.join(key)}: {'.'.join(key[:depth])} has no keys.")
+        tree[part] = branch
+        tree = branch
+    tree[key[-1]] = value
+
+
+def _section(key: Key) -> type[BaseModel] | None:
+    section: Any = Config
+    for part in key:
+        section = getattr(section.model_fields.get(part), "annotation", None)
+        if not (isinstance(section, type) and issubclass(section, BaseModel)):
+            return None
+    return section
+
+
+def _homes(name: str, key: Key = ()) -> list[str]:
+    """The dotted keys that end in `name`."""
+    section = _section(key)
+    return [
+        home
+        for part in (section.model_fields if section else ())
+        for home in ([".".join((*key, part))] if part == name else _homes(name, (*key, part)))
+    ]
+
+
+def _explain(error: ErrorDetails, origins: Origins) -> str:
+    key = tuple(str(part) for part in error["loc"])
+    section = _section(key[:-1])
+    if error["type"] == "extra_forbidden" and section:
+        homes = _homes(key[-1])
+        advice = suggestion(key[-1], section.model_fields)
+        problem = f"unknown key. {f'It belongs at {homes[0]}.' if len(homes) == 1 else advice}"
+    elif error["type"] == "missing":
+        problem = "this key is required."
+    elif error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    elif error["type"] == "model_type":
+        problem = f"found {error['input']!r:.60}, but this should hold keys and their values."
+    else:
+        problem = f"found {error['input']!r:.60}, but it {error['msg'].removeprefix('Input ')}."
+    return f"{origins.describe(*key)}: {problem}"

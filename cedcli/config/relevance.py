@@ -1,0 +1,60 @@
+"""Keys that were written but could change nothing, which usually means a mistake elsewhere."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from cedcli.config.load import Settings
+from cedcli.config.schema import Config
+from cedcli.errors import InputError
+
+
+def _is_written(config: Config, dotted: str) -> bool:
+    section: BaseModel = config
+    for part in dotted.split("."):
+        if part not in section.model_fields_set:
+            return False
+        section = getattr(section, part)
+    return True
+
+
+def _idle_keys(config: Config) -> Iterator[tuple[list[str], str, str]]:
+    """Groups of keys that have no effect here, each with the key that makes it so and why."""
+    data, model = config.data, config.model
+    if not data.cluster:
+        keys = ["model.cluster_effects", "priors.strata.cluster_sd", "priors.outcome.cluster_sd"]
+        yield [*keys, "priors.outcome.stratum_cluster_sd"], "data.cluster", "names a column"
+    if not data.covariates:
+        keys = ["model.slopes", "priors.strata.slopes", "priors.outcome.slopes"]
+        yield [*keys, "priors.outcome.cell_slopes"], "data.covariates", "names a column"
+    if model.slopes != "by_cell":
+        yield ["priors.outcome.cell_slopes"], "model.slopes", "is by_cell"
+    if model.cluster_effects != "by_stratum":
+        yield ["priors.outcome.stratum_cluster_sd"], "model.cluster_effects", "is by_stratum"
+    if model.family != "gaussian":
+        yield ["priors.outcome.variance"], "model.family", "is gaussian"
+    if "finite" not in config.estimands.population:
+        yield ["estimands.outcome_correlation"], "estimands.population", "includes finite"
+    if config.mcmc.draws is not None:
+        yield ["mcmc.max_draws"], "mcmc.draws", "is left out"
+    priors = config.priors
+    if not (priors.standardize or priors.strata.model_fields_set | priors.outcome.model_fields_set):
+        yield ["priors.standardize"], "priors", "gives a prior: the defaults stay standardized"
+
+
+def check_relevance(settings: Settings) -> list[str]:
+    """Refuse idle keys. Those that a `--set` has idled in passing only earn a note."""
+    origins, errors, notes = settings.origins, {}, {}
+    for keys, cause, condition in _idle_keys(settings.config):
+        for dotted in keys:
+            if not _is_written(settings.config, dotted):
+                continue
+            key = tuple(dotted.split("."))
+            problem = f"has no effect unless {cause} {condition}."
+            if origins.is_override(tuple(cause.split("."))) and not origins.is_override(key):
+                notes[key] = f"{dotted} {problem}"
+            else:
+                errors[key] = f"{origins.describe(*key)} {problem} Remove it, or change that."
+    if errors:
+        raise InputError("\n".join(errors.values()))
+    return list(notes.values())

@@ -1,0 +1,82 @@
+"""Baseline covariates as design columns. Nobody is dropped for a missing one."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from cedcli.arrays import Array
+from cedcli.data.coding import plain_binary
+from cedcli.data.column import Column
+from cedcli.errors import listing
+
+MOST_LEVELS = 100
+# Money, percentages and grouped digits are numbers written badly, not categories.
+NUMBER_LIKE = re.compile(r"[-+(\N{MINUS SIGN}]?[$€£¥]?\s?[-+]?\d[\d\s.,'\u2019]*[%$€£)]?")
+
+
+class Covariate(NamedTuple):
+    columns: dict[str, Array]
+    missing: Array
+    description: str  # empty for a number that is used as it stands
+
+
+def read_covariate(column: Column, *, categorical: bool) -> Covariate:
+    if column.missing.all():
+        raise column.refuse("every value is missing. Remove it from the list.")
+    if categorical:
+        covariate = _categories(column)
+    elif coded := plain_binary(column, arms=False):
+        described = "" if coded.description == "1/0" else coded.description
+        covariate = _numbers(column, coded.values, described)
+    elif _mostly_numbers(column):
+        advice = " If these are categories, also list the column under data.categorical."
+        covariate = _numbers(column, column.numbers(advice), "")
+    else:
+        covariate = _categories(column)
+    if not covariate.columns:
+        raise column.refuse("it has the same value for everyone. Remove it from the list.")
+    return covariate
+
+
+def _mostly_numbers(column: Column) -> bool:
+    numeric = ~np.isnan(column.label_numbers)
+    for index in np.flatnonzero(~numeric):
+        numeric[index] = bool(NUMBER_LIKE.fullmatch(column.labels[index]))
+    present = ~column.missing_labels
+    # By rows, or by distinct values: a word such as "refused" may fill most of the rows.
+    by_rows = numeric[column.codes][present[column.codes]].mean()
+    return bool(by_rows > 0.5 or numeric[present].mean() > 0.5)
+
+
+def _numbers(column: Column, values: Array, description: str) -> Covariate:
+    missing = np.isnan(values)
+    columns = {}
+    if np.ptp(values[~missing]) > 0:
+        columns[column.name] = np.where(missing, values[~missing].mean(), values)
+    if missing.any():
+        columns[f"{column.name} (missing)"] = missing.astype(float)
+    return Covariate(columns, missing, description)
+
+
+def _categories(column: Column) -> Covariate:
+    """An indicator for each level but the commonest. Missing is a level of its own."""
+    keys = np.where(column.missing_labels, "", column.folded)
+    _, first, level_of = np.unique(keys, return_index=True, return_inverse=True)
+    if len(first) > MOST_LEVELS:
+        raise column.refuse(
+            f"as a category it has {len(first):,} levels ({listing(column.labels.tolist(), 3)}), "
+            f"and the limit is {MOST_LEVELS}. Group them, or remove it from the list."
+        )
+    names = np.where(column.missing_labels, "(missing)", column.labels)[first]
+    level = level_of[column.codes]
+    reference = int(np.bincount(level).argmax())
+    columns = {
+        f"{column.name}={name}": (level == index).astype(float)
+        for index, name in enumerate(names)
+        if index != reference
+    }
+    description = f"{len(names)} categories, against '{names[reference]}'"
+    if len(set(keys[~column.missing_labels])) < np.sum(~column.missing_labels):
+        description += ", letter case ignored"
+    return Covariate(columns, column.missing, description)

@@ -1,0 +1,1 @@
+"""A design decides which strata are possible, which cells exist and which effects follow."""

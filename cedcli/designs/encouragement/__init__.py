@@ -1,0 +1,1 @@
+"""Clustered encouragement trials (Forastiere, Mealli and VanderWeele, 2016)."""

@@ -1,0 +1,1 @@
+"""Runs as tables and text for people to read."""

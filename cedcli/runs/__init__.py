@@ -1,0 +1,1 @@
+"""Carrying out a fit, and the folder that holds it."""

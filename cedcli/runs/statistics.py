@@ -1,0 +1,35 @@
+"""The columns that effects.csv and parameters.csv give for each quantity."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cedcli.arrays import Array
+from cedcli.runs.verdict import Assessment
+from cedcli.sampling.convergence import Mixing, precision
+
+COLUMNS = [
+    *("mean", "sd", "lower", "median", "upper", "p_positive"),
+    *("mcse", "ess_bulk", "ess_tail", "rhat"),
+]
+
+
+def _row(draws: Array, mixing: Mixing | None, interval: float) -> list[Any]:
+    defined = draws[~np.isnan(draws)]  # an empty stratum has no finite-population effect
+    if not len(defined):
+        return [np.nan] * len(COLUMNS)
+    if mixing is None:
+        value = defined[0] + 0.0  # never minus zero
+        return [value, 0, value, value, value, float(value > 0), *[np.nan] * 4]
+    ends = np.quantile(defined, [(1 - interval) / 2, 0.5, (1 + interval) / 2])
+    error, ess_tail = precision(draws)
+    location = [defined.mean(), defined.std(ddof=1), *ends, np.mean(defined > 0)]
+    return [*location, error, mixing.ess_bulk, ess_tail, mixing.rhat]
+
+
+def describe(assessment: Assessment, interval: float) -> pd.DataFrame:
+    """One row for each quantity. A constant one has no diagnostics."""
+    quantities = enumerate(np.moveaxis(assessment.quantities, 2, 0))
+    rows = [_row(draws, assessment.mixing.get(index), interval) for index, draws in quantities]
+    return pd.DataFrame(rows, columns=COLUMNS, dtype=float)
