@@ -1,5 +1,6 @@
 """The posterior density and its gradient, for many positions at once."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -170,3 +171,16 @@ class Posterior:
                         order[pair] = pair[::-1]
                 found[order.tobytes()] = order
         return list(found.values())
+
+    def ridges(self) -> list[Array]:
+        """The intercepts of two cells that are seen mostly in each other's company."""
+        people: Counter[tuple[int, ...]] = Counter()
+        for block in self.exact.blocks:
+            for response in block.responses:
+                people[tuple(block.predictors[response.rows].tolist())] += len(block.people)
+        return [
+            self.layout.owned_by("intercept", cells)
+            for cells, count in people.items()
+            if len(cells) == 2
+            and count > 0.8 * sum(n for others, n in people.items() if {*others} & {*cells})
+        ]

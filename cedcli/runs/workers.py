@@ -30,6 +30,9 @@ def allotted_cpus() -> int:
 @contextmanager
 def numerics() -> Iterator[None]:
     """One BLAS thread keeps draws reproducible. Overflow is how a path diverges, and is counted."""
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise every
+    # gradient's temporaries go back to the system and are faulted in again.
+    np.empty(30_000_000, np.uint8)
     with threadpool_limits(1), np.errstate(all="ignore"):
         yield
 

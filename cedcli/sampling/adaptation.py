@@ -1,17 +1,21 @@
-"""What warm-up learns from a window of draws: centring, metrics, live modes and path length."""
+"""What warm-up learns from a window of draws: coordinates, live modes, metrics and path length."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from cedcli.arrays import Array
+from cedcli.sampling.atlas import Atlas
+from cedcli.sampling.bends import Bends
 from cedcli.sampling.centring import Centring
-from cedcli.sampling.curvature import cluster_covariances
+from cedcli.sampling.coordinates import Coordinates
+from cedcli.sampling.curvature import spaced
 from cedcli.sampling.metric import Metric, from_draws
-from cedcli.sampling.modes import same_mode
+from cedcli.sampling.modes import within_walking_distance
 from cedcli.sampling.target import Target
 
-PATH = 1.8  # in whitened units, for a normal target
+PATH = 2.0  # in whitened units, for a normal target
+LONGEST_PATH = 8.0
 FEWEST_DRAWS = 10
 NEGLIGIBLE_LOG_MASS = 10.0
 
@@ -21,15 +25,16 @@ class Window(NamedTuple):
 
     share: float  # of the warm-up's iterations
     probes: int  # positions at which to measure curvature afterwards; 0 keeps the metric
+    weigh: bool  # whether the draws are settled enough to give up a mode on
     jumps: bool  # until each mode has a metric of its own, chains stay where they were put
 
 
 WINDOWS = (
-    Window(0.08, probes=4, jumps=False),
-    Window(0.14, probes=4, jumps=False),
-    Window(0.22, probes=8, jumps=False),
-    Window(0.40, probes=16, jumps=True),
-    Window(0.16, probes=0, jumps=True),
+    Window(0.08, probes=4, weigh=False, jumps=False),
+    Window(0.14, probes=4, weigh=False, jumps=False),
+    Window(0.22, probes=8, weigh=True, jumps=False),
+    Window(0.40, probes=16, weigh=True, jumps=True),
+    Window(0.16, probes=0, weigh=False, jumps=True),
 )
 
 
@@ -38,50 +43,73 @@ class History(NamedTuple):
     position: Array  # in the target's own coordinates
 
 
-def _spaced(position: Array, count: int) -> Array:
-    return position[np.unique(np.linspace(0, len(position) - 1, count).astype(int))]
+class Lesson(NamedTuple):
+    atlas: Atlas
+    successor: Array  # each earlier mode's new number; -1 if it was given up
+    path: float
 
 
-def learn_centring(target: Target, history: History, probes: int) -> Centring:
-    """Infer each effect's information from how much the data have narrowed its prior."""
-    position = _spaced(history.position, 2 * probes)
-    variance = cluster_covariances(target, target.force, position).diagonal(0, 1, 2).T
-    prior_variance = np.square(target.cluster_sds(position)[0]).mean(axis=0)
-    return Centring(target, np.maximum(1 / variance - 1, 0) / prior_variance[:, None])
+def _path_length(metric: Metric, position: Array) -> float:
+    """Longer where the posterior is wider than the metric says."""
+    ratio = position[:, : metric.shared].var(axis=0) / metric.covariance.diagonal()
+    return min(PATH * float(max(ratio.max(), 1)) ** 0.75, LONGEST_PATH)
 
 
-def learn_metric(
-    target: Target, density: Centring, position: Array, probes: int, previous: Metric
-) -> Metric:
-    return from_draws(target, density.force, position, _spaced(position, probes), previous)
+def _log_mass(density: Coordinates, metric: Metric, position: Array) -> tuple[float, float]:
+    """Limits for a mode's log mass, up to a constant, from draws within it.
 
-
-def path_length(metric: Metric, position: Array) -> float:
-    """Longer where the posterior is wider than the metric says, as along a bent ridge."""
-    variance = position[:, : metric.shared].var(axis=0)
-    return PATH * float(np.sqrt(max((variance / np.square(metric.factor).sum(axis=0)).max(), 1)))
-
-
-def log_mass(density: Centring, metric: Metric, position: Array) -> tuple[float, float]:
-    """A mode's log mass, up to a constant, and the standard deviation of the terms averaged."""
+    The mean log ratio of density to approximation is too high by about half of its variance.
+    """
+    if len(position) < FEWEST_DRAWS:
+        return -np.inf, np.inf
+    position = spaced(position, 32)
     terms = density.log_density(position) + 0.5 * np.square(metric.whiten(position)).sum(axis=1)
-    return float(terms.mean()) + metric.log_volume, float(terms.std())
+    estimate, spread = float(terms.mean()) + metric.log_volume, float(terms.std())
+    return estimate - spread - spread**2, estimate + spread
 
 
-def live_modes(density: Centring, metrics: list[Metric], draws: list[Array]) -> list[int]:
-    """Leave out modes that have run into a heavier one, and those with no mass to speak of."""
-    masses = {
-        index: log_mass(density, metric, _spaced(position, 32))
-        for index, (metric, position) in enumerate(zip(metrics, draws, strict=True))
-        if len(position) >= FEWEST_DRAWS
-    }
-    if not masses:
-        return list(range(len(metrics)))
-    floor = max(mass - spread for mass, spread in masses.values()) - NEGLIGIBLE_LOG_MASS
-    live: list[int] = []
-    unweighed = [index for index in range(len(metrics)) if index not in masses]
-    for index in sorted(masses, key=lambda index: -masses[index][0]) + unweighed:
-        light = index in masses and sum(masses[index]) < floor
-        if not light and not any(same_mode(metrics[at], metrics[index].centre) for at in live):
-            live.append(index)
-    return live
+def _neighbourhoods(metrics: list[Metric]) -> list[list[int]]:
+    """Modes between which chains can walk are better served by one metric."""
+    groups: list[list[int]] = []
+    for index, metric in enumerate(metrics):
+        near = (each for each in groups if within_walking_distance(metrics[each[0]], metric))
+        if group := next(near, None):
+            group.append(index)
+        else:
+            groups.append([index])
+    return groups
+
+
+def learn(target: Target, old: Atlas, history: History, window: Window) -> Lesson:
+    centring = Centring.learn(target, spaced(history.position, 2 * window.probes))
+    density = Coordinates(target, centring, Bends.learn(target, history.position))
+    position = density.from_target(history.position)
+
+    def draws(modes: list[int]) -> Array:
+        return position[np.isin(history.mode, modes)]
+
+    def fitted(modes: list[int]) -> Metric:
+        previous = old.metrics[modes[0]].mapped(
+            lambda rows: density.from_target(old.density.to_target(rows))
+        )
+        own = draws(modes)
+        if len(own) < FEWEST_DRAWS:
+            return previous
+        return from_draws(target, density.force, own, window.probes, previous)
+
+    separate = [fitted([mode]) for mode in range(len(old.metrics))]
+    live = [
+        (modes, fitted(modes) if len(modes) > 1 else separate[modes[0]])
+        for modes in _neighbourhoods(separate)
+    ]
+    if window.weigh and len(live) > 1:
+        masses = [_log_mass(density, metric, draws(modes)) for modes, metric in live]
+        floor = max(low for low, _ in masses) - NEGLIGIBLE_LOG_MASS
+        live = [each for each, (_, high) in zip(live, masses, strict=True) if not high < floor]
+
+    successor = np.full(len(old.metrics), -1)
+    for index, (modes, _) in enumerate(live):
+        successor[modes] = index
+    modes, metric = max(live, key=lambda each: len(draws(each[0])))
+    atlas = Atlas(density, [metric for _, metric in live])
+    return Lesson(atlas, successor, _path_length(metric, draws(modes)))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.sampling.centring import Centring
+from cedcli.sampling.coordinates import Coordinates
 from cedcli.sampling.metric import Metric
 
 TAIL_DEGREES = 7  # heavy tails keep the sharing smooth far from every mode
@@ -38,7 +38,7 @@ class Chains(NamedTuple):
 
 
 class Atlas:
-    def __init__(self, density: Centring, metrics: list[Metric]) -> None:
+    def __init__(self, density: Coordinates, metrics: list[Metric]) -> None:
         self.density = density
         self.metrics = metrics
         self._centres = np.array([metric.centre for metric in metrics])

@@ -1,62 +1,44 @@
-"""Coordinates for the cluster effects that keep their width whatever their SD is.
+"""A unit for each cluster effect in which it keeps its width whatever its SD is.
 
 Given its SD, an effect about which the data hold information I has posterior SD
 sd / sqrt(1 + I sd^2). Measuring it in that unit is the non-centred form where the data are weak,
-the centred form where they are strong, and free of a funnel on the way from one to the other.
+the centred form where they are strong, and has no funnel on the way from one to the other.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from cedcli.arrays import Array
-from cedcli.sampling.target import Target, effects_of
+from cedcli.arrays import ONE, Array
+from cedcli.sampling.curvature import cluster_covariances
+from cedcli.sampling.target import Target
 
 
-class Centring:
-    """The target in those coordinates. `information` is (set, cluster)."""
+class Centring(NamedTuple):
+    information: Array  # (set, cluster)
 
-    def __init__(self, target: Target, information: Array) -> None:
-        self._target = target
-        self.information = information.astype(np.float32)
-        self._set_to_sd = np.eye(target.shared, dtype=np.float32)[target.set_sd]
+    @classmethod
+    def none(cls, target: Target) -> "Centring":
+        return cls(np.zeros((target.sets, target.clusters), np.float32))
 
-    def _shrinkage(self, sds: Array) -> Array:
-        """The posterior SD of each effect, as a fraction of its prior SD."""
+    @classmethod
+    def learn(cls, target: Target, position: Array) -> "Centring":
+        """From how far the data have narrowed each effect's prior, at a few draws."""
+        variance = cluster_covariances(target, target.force, position).diagonal(0, 1, 2).T
+        prior_variance = np.square(target.cluster_sds(position)[0]).mean(axis=0)
+        return cls((np.maximum(1 / variance - 1, 0) / prior_variance[:, None]).astype(np.float32))
+
+    def shrinkage(self, sds: Array) -> Array:
+        """(chain, set, cluster): each effect's posterior SD, as a fraction of its prior SD."""
         result = self.information * (sds * sds)[..., None]
-        result += 1
+        result += ONE
         np.sqrt(result, out=result)
-        return np.divide(1, result, out=result)
+        return np.divide(ONE, result, out=result)
 
-    def _scaled(self, position: Array, factor: Array) -> Array:
-        result = position.copy()
-        effects_of(self._target, result)[:] *= factor
-        return result
-
-    def to_target(self, position: Array) -> Array:
-        return self._scaled(position, self._shrinkage(self._target.cluster_sds(position)[0]))
-
-    def from_target(self, position: Array) -> Array:
-        return self._scaled(position, 1 / self._shrinkage(self._target.cluster_sds(position)[0]))
-
-    def log_density(self, position: Array) -> Array:
-        shrinkage = self._shrinkage(self._target.cluster_sds(position)[0])
-        jacobian = np.log(shrinkage).sum(axis=(1, 2))
-        return self._target.log_density(self._scaled(position, shrinkage)) + jacobian
-
-    def force(self, position: Array) -> Array:
-        target = self._target
-        if not target.sets:
-            return target.force(position)
-        position = position.astype(np.float32, copy=False)
-        sds, stretch = target.cluster_sds(position)
-        shrinkage = self._shrinkage(sds)
-        original = self._scaled(position, shrinkage)
-        force = target.force(original)
-        by_effect = effects_of(target, force)
-        by_log_shrinkage = by_effect * effects_of(target, original)
-        by_log_shrinkage += 1  # the Jacobian
-        by_effect *= shrinkage
-        shrinkage *= shrinkage
-        shrinkage *= self.information
-        by_sd = np.vecdot(by_log_shrinkage, shrinkage) * (sds * stretch)
-        force[:, : target.shared] -= by_sd @ self._set_to_sd
-        return force
+    def by_sd(self, sds: Array, shrinkage: Array, effects: Array, by_effect: Array) -> Array:
+        """What the derivative by each set's SD gains through the shrinkage."""
+        by_log_shrinkage = by_effect * effects
+        by_log_shrinkage += ONE  # the Jacobian
+        by_log_shrinkage *= shrinkage
+        by_log_shrinkage *= shrinkage
+        return -sds * np.vecdot(by_log_shrinkage, self.information)

@@ -16,6 +16,11 @@ Gradient = Callable[[Array], Array]
 FLATTEST_CLUSTER = 0.1  # a mixture can curve the wrong way; the prior alone gives 1
 
 
+def spaced(position: Array, count: int) -> Array:
+    """At most `count` of the positions, evenly spread."""
+    return position[np.unique(np.linspace(0, len(position) - 1, count).astype(int))]
+
+
 def _columns(
     target: Target, gradient: Gradient, position: Array, places: list[slice]
 ) -> Iterator[Array]:

@@ -9,10 +9,13 @@ from cedcli.arrays import Array
 from cedcli.sampling import adaptation, hmc, jumps
 from cedcli.sampling.adaptation import History, Window
 from cedcli.sampling.atlas import Atlas, Chains
+from cedcli.sampling.bends import Bends
 from cedcli.sampling.centring import Centring
+from cedcli.sampling.coordinates import Coordinates
 from cedcli.sampling.metric import Metric
 from cedcli.sampling.target import Target
 
+LARGEST_STEP = 1.0  # for each gradient; paths are seldom longer than one step of this size
 MOST_HISTORY = 10_000_000  # numbers kept from one warm-up window
 
 
@@ -20,7 +23,8 @@ MOST_HISTORY = 10_000_000  # numbers kept from one warm-up window
 class Group:
     """Plain arrays and numbers, with no reference to the model, so that it travels light."""
 
-    information: Array
+    centring: Centring
+    bends: Bends
     metrics: list[Metric]
     mode: Array
     whitened: Array
@@ -40,7 +44,7 @@ class Runner:
 
     def __init__(self, target: Target, group: Group, generator: np.random.Generator) -> None:
         self._target, self._group, self._generator = target, group, generator
-        self._atlas = Atlas(Centring(target, group.information), group.metrics)
+        self._atlas = Atlas(Coordinates(target, group.centring, group.bends), group.metrics)
         self._chains: Chains = self._atlas.chains_at(group.mode, group.whitened)
 
     @property
@@ -67,7 +71,7 @@ class Runner:
             # Robbins-Monro. Many chains make the mean acceptance precise enough for large gains.
             gain = 2 / np.sqrt(iteration + 2)
             change = np.exp(gain * (transition.acceptance_rate.mean() - acceptance))
-            step_size = min(self._group.step_size * change, adaptation.PATH)
+            step_size = min(self._group.step_size * change, LARGEST_STEP)
             self._group = replace(self._group, step_size=step_size)
             if iteration >= first_kept:
                 log_steps.append(np.log(step_size))
@@ -78,36 +82,25 @@ class Runner:
         if not window.probes:
             return group
         history = History(np.concatenate(modes), np.concatenate(positions))
-        return self._learn(group, history, window)
+        return self._learn(group.step_size, history, window)
 
-    def _learn(self, group: Group, history: History, window: Window) -> Group:
-        target, old = self._target, self._atlas.density
-        density = adaptation.learn_centring(target, history, window.probes)
-        draws = [
-            density.from_target(history.position[history.mode == mode].astype(float))
-            for mode in range(len(group.metrics))
-        ]
-        metrics = [
-            adaptation.learn_metric(target, density, position, window.probes, metric)
-            if len(position) >= adaptation.FEWEST_DRAWS
-            else metric.rescaled(lambda rows: density.from_target(old.to_target(rows)))
-            for metric, position in zip(group.metrics, draws, strict=True)
-        ]
-        busiest = max(range(len(draws)), key=lambda mode: len(draws[mode]))
-        path = adaptation.path_length(metrics[busiest], draws[busiest])
-        position = density.from_target(old.to_target(self._chains.position))
-        mode = group.mode
-        if len(metrics) > 1 and window.probes > 4:
-            live = adaptation.live_modes(density, metrics, draws)
-            # Chains in a mode that is given up start again from draws of the heaviest.
-            stranded = ~np.isin(mode, live)
-            if stranded.any():
-                position[stranded] = self._generator.choice(draws[live[0]], stranded.sum())
-            mode = np.array([live.index(old) if old in live else 0 for old in mode])
-            metrics = [metrics[index] for index in live]
-        whitened = Atlas(density, metrics).whiten(mode, position)
-        step_size = max(group.step_size, first_step_size(whitened) / 2)
-        return Group(density.information, metrics, mode, whitened, step_size, path)
+    def _learn(self, step_size: float, history: History, window: Window) -> Group:
+        atlas, successor, path = adaptation.learn(self._target, self._atlas, history, window)
+        mode = successor[self._chains.mode]
+        position = self._atlas.density.to_target(self._chains.position)
+        # Chains in a mode that is given up start again from draws in the others.
+        stranded = np.flatnonzero(mode < 0)
+        if len(stranded):
+            usable = np.flatnonzero(successor[history.mode] >= 0)
+            chosen = self._generator.choice(usable, len(stranded))
+            mode[stranded] = successor[history.mode[chosen]]
+            position[stranded] = history.position[chosen]
+        whitened = atlas.whiten(mode, atlas.density.from_target(position))
+        step_size = max(step_size, first_step_size(whitened) / 2)
+        density = atlas.density
+        return Group(
+            density.centring, density.bends, atlas.metrics, mode, whitened, step_size, path
+        )
 
 
 def first_step_size(whitened: Array) -> float:
@@ -120,12 +113,12 @@ def start(
     """Chains spread evenly over the modes, so that each mode is adapted to and weighed."""
     mode = np.arange(chains) % len(modes)
     whitened = generator.standard_normal((chains, len(modes[0].centre)), np.float32)
-    information = np.zeros((target.sets, target.clusters))
-    atlas = Atlas(Centring(target, information), modes)
+    plain = Centring.none(target), Bends.none(target)
+    atlas = Atlas(Coordinates(target, *plain), modes)
     for _ in range(20):  # a wide approximation can reach where the density underflows
         state = atlas.chains_at(mode, whitened)
         lost = ~np.isfinite(state.log_density + state.force.sum(axis=1))
         if not lost.any():
             break
         whitened[lost] /= 2
-    return Group(information, modes, mode, whitened, first_step_size(whitened), adaptation.PATH)
+    return Group(*plain, modes, mode, whitened, first_step_size(whitened), adaptation.PATH)

@@ -64,7 +64,7 @@ def transition(
     steps = int(min(max(round(length / step_size / len(DRIFTS)), 1), MOST_STEPS))
     # A chain in a tight corner gets out on one of its shorter steps.
     jitter = generator.uniform(1 - STEP_JITTER, 1 + STEP_JITTER, (len(chains.mode), 1))
-    step = (len(DRIFTS) * min(step_size, length) * jitter).astype(np.float32)
+    step = (min(len(DRIFTS) * step_size, length) * jitter).astype(np.float32)
     momentum = generator.standard_normal(chains.whitened.shape, np.float32)
 
     whitened, final_momentum, force = integrate(atlas, chains, momentum, step, steps)

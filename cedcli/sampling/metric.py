@@ -16,6 +16,7 @@ from cedcli.sampling.curvature import (
     cluster_covariances,
     matrix_function,
     shared_rows,
+    spaced,
 )
 from cedcli.sampling.target import Target, effects_of
 
@@ -45,6 +46,11 @@ class Metric:
     @cached_property
     def factor(self) -> Array:
         return self.loading[:, : self.shared].astype(float)
+
+    @property
+    def covariance(self) -> Array:
+        """Of the shared parameters."""
+        return self.factor.T @ self.factor
 
     @cached_property
     def inverse_factor(self) -> Array:
@@ -89,15 +95,16 @@ class Metric:
         rest = position - self.centre - shared @ self.loading
         return np.hstack([shared, self._each_cluster(self._inverse_factors, rest)])
 
-    def rescaled(self, change: Callable[[Array], Array]) -> "Metric":
-        """After a change of coordinates that, given the shared ones, only scales each effect."""
-        ones = np.r_[self.centre[: self.shared], np.ones(len(self.centre) - self.shared)]
-        scale = np.r_[np.ones(self.shared), change(ones[None])[0, self.shared :]]
-        by_cluster = scale[self.shared :].reshape(self.factors.shape[1:]).T
-        factors = self.factors.transpose(2, 0, 1) * by_cluster[..., None]
-        slopes = self.inverse_factor @ (self.loading * scale)[:, self.shared :]
-        covariance = self.factor.T @ self.factor
-        return Metric.build(self.centre * scale, covariance, slopes, factors @ factors.mT)
+    def mapped(self, change: Callable[[Array], Array]) -> "Metric":
+        """In new coordinates, in which each effect depends on no other effect."""
+        shared, nudge = self.shared, 1e-4
+        effects = np.arange(len(self.centre)) >= shared
+        centre = change(self.centre[None])[0]
+        moves = (change(self.centre + nudge * np.vstack([self.loading, effects])) - centre) / nudge
+        factor, slopes, scale = moves[:-1, :shared], moves[:-1, shared:], moves[-1, shared:]
+        factors = (self.factors * scale.reshape(self.factors.shape[1:])).transpose(2, 0, 1)
+        slopes = np.linalg.solve(factor, slopes)
+        return Metric.build(centre, factor.T @ factor, slopes, factors.mT @ factors)
 
 
 def _clusters_given_shared(
@@ -121,12 +128,14 @@ def at_mode(target: Target, mode: Array) -> Metric:
 
 
 def from_draws(
-    target: Target, force: Gradient, position: Array, probes: Array, previous: Metric
+    target: Target, force: Gradient, position: Array, probes: int, previous: Metric
 ) -> Metric:
-    """Learn from warm-up draws. The clusters' part comes from the curvature at a few `probes`."""
+    """Learn from warm-up draws. The clusters' part comes from the curvature at `probes` of them."""
     shared = target.shared
-    rows = shared_rows(target, force, probes) if target.sets else np.zeros((shared, shared))
-    slopes, clusters = _clusters_given_shared(target, force, probes, rows)
+    rows = np.zeros((shared, shared))
+    if target.sets:
+        rows = shared_rows(target, force, spaced(position, probes))
+    slopes, clusters = _clusters_given_shared(target, force, spaced(position, 2 * probes), rows)
     forces = force(position)
     along_slopes = forces[:, :shared] + forces[:, shared:] @ slopes.T
 
@@ -143,7 +152,8 @@ def from_draws(
     middle = matrix_function(root @ of_draws @ root, lambda values: np.sqrt(abs(values)))
     covariance = previous.factor.T @ inverse_root @ middle @ inverse_root @ previous.factor
 
-    metric = Metric.build(position.mean(axis=0, dtype=float), covariance, slopes, clusters)
+    mean = position.mean(axis=0, dtype=float)
+    metric = Metric.build(mean, covariance, slopes, clusters)
     # The mean force should be zero, so a Newton step on it removes most of the mean's noise.
     step = metric.offset(metric.pull_back(forces.mean(axis=0, dtype=float)[None]))[0]
-    return Metric(metric.centre + step, metric.loading, metric.factors)
+    return Metric(mean + step, metric.loading, metric.factors)

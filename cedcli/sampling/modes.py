@@ -9,13 +9,19 @@ from cedcli.sampling.target import Target
 
 MOST_MODES = 8
 MOST_PASSES = 4
-SAME_MODE = 2.0  # closer than this in whitened units, a chain walks from one to the other
+SAME_MODE = 2.0  # in whitened units
+WALKING_DISTANCE = 3.0  # between two equal normal modes, a dip of 1.6 in the log density
 # With the SDs held fixed, masses are rough. Warm-up weighs the survivors again.
 NEGLIGIBLE_LOG_MASS = 20.0
 
 
-def same_mode(metric: Metric, position: Array) -> bool:
+def _same_mode(metric: Metric, position: Array) -> bool:
     return bool(np.linalg.norm(metric.whiten_shared(position[None])) < SAME_MODE)
+
+
+def within_walking_distance(one: Metric, other: Metric) -> bool:
+    gap = (one.centre - other.centre)[: one.shared]
+    return bool(gap @ np.linalg.solve(one.covariance + other.covariance, gap) < WALKING_DISTANCE**2)
 
 
 def find_modes(target: Target, generator: np.random.Generator) -> list[Metric]:
@@ -38,7 +44,7 @@ def find_modes(target: Target, generator: np.random.Generator) -> list[Metric]:
             peak, known = peaks[index], [metric for _, metric in found]
             if not heights[index] > highest - 2 * NEGLIGIBLE_LOG_MASS:
                 break
-            if not any(same_mode(metric, peak) for metric in known):
+            if not any(_same_mode(metric, peak) for metric in known):
                 metric = at_mode(target, peak)
                 found.append((heights[index] + metric.log_volume, metric))
                 fresh.append(peak)

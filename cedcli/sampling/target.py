@@ -37,6 +37,9 @@ class Target(Protocol):
     def exchanges(self) -> list[Array]:
         """Permutations of the shared parameters that may lead from one mode to another."""
 
+    def ridges(self) -> list[Array]:
+        """Disjoint pairs of shared parameters whose difference the data say little of."""
+
 
 def effects_of(target: Target, position: Array) -> Array:
     """A (chain, set, cluster) view of the clusters' coordinates."""

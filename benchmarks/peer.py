@@ -1,0 +1,62 @@
+"""The race's model in PyMC, for nutpie, written for speed.
+
+The strata are summed out. Each assignment-by-uptake group computes only the predictors that it
+needs, on the probability scale, with one logarithm a person, and the binomial coefficient is left
+out. Parameters are on the standardized scale, with the priors that `race.py` gives `ced`.
+"""
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
+
+POSSIBLE = {(0, 0): (0, 1), (1, 0): (0,), (0, 1): (2,), (1, 1): (1, 2)}  # by (arm, uptake)
+SHARED = ["step_intercept", "step_slopes", "intercept", "slopes", "sd"]
+
+
+def standardized(trial: pd.DataFrame, covariates: list[str]) -> np.ndarray:
+    values = trial[covariates].to_numpy(float)
+    two_valued = trial[covariates].nunique().to_numpy() == 2
+    scale = np.where(two_valued, np.ptp(values, axis=0), values.std(axis=0))
+    return (values - values.mean(axis=0)) / scale
+
+
+def build_model(trial: pd.DataFrame, covariates: list[str], *, centred: bool) -> pm.Model:
+    design = standardized(trial, covariates)
+    cluster, names = pd.factorize(trial["cluster"])
+    with pm.Model() as model:
+        step_intercept = pm.Normal("step_intercept", 0, 1, shape=2)
+        step_slopes = pm.Normal("step_slopes", 0, 0.5, shape=(2, len(covariates)))
+        intercept = pm.Normal("intercept", 0, 2, shape=(3, 2))
+        slopes = pm.Normal("slopes", 0, 1, shape=(3, len(covariates)))
+        sd = pm.HalfNormal("sd", 1, shape=3)
+        if centred:
+            effects = pm.Normal("effects", 0, sd[:, None], shape=(3, len(names)))
+        else:
+            effects = sd[:, None] * pm.Normal("effects", 0, 1, shape=(3, len(names)))
+
+        total = 0
+        for (arm, uptake), strata in POSSIBLE.items():
+            rows = np.flatnonzero((trial["z"] == arm) & (trial["d"] == uptake))
+            x, own = design[rows], cluster[rows]
+            cases, trials = (trial[name].to_numpy(float)[rows] for name in ("y", "n"))
+            stop = [
+                0.5 * pt.erfc((step_intercept[k] + x @ step_slopes[k] + effects[k][own]) / 2**0.5)
+                for k in range(min(strata[-1] + 1, 2))
+            ]
+            outcome_effect = effects[2][own]
+            likelihood = 0
+            for stratum in strata:
+                chance = stop[stratum] if stratum < 2 else 1
+                for earlier in stop[:stratum]:
+                    chance = chance * (1 - earlier)
+                log_odds = intercept[stratum, arm] + x @ slopes[stratum] + outcome_effect
+                log_density = cases * log_odds - trials * pt.softplus(log_odds)
+                if len(strata) == 1:
+                    total += log_density.sum()
+                    likelihood = chance
+                else:
+                    likelihood += chance * pt.exp(log_density)
+            total += pt.log(likelihood).sum()
+        pm.Potential("likelihood", total)
+    return model
