@@ -88,6 +88,6 @@ def true_effects(trial: pd.DataFrame) -> pd.DataFrame:
 
 if __name__ == "__main__":
     folder = Path(__file__).parents[1] / "sample_data"
-    sample = simulate(households=900, villages=50, seed=1)
+    sample = simulate(households=600, villages=40, seed=1)
     sample.to_csv(folder / "bednets_simulated.csv", index=False)
     true_effects(sample).round(5).to_csv(folder / "bednets_simulated_truth.csv", index=False)

@@ -11,7 +11,6 @@ import pymc as pm
 import pytensor.tensor as pt
 
 POSSIBLE = {(0, 0): (0, 1), (1, 0): (0,), (0, 1): (2,), (1, 1): (1, 2)}  # by (arm, uptake)
-SHARED = ["step_intercept", "step_slopes", "intercept", "slopes", "sd"]
 
 
 def standardized(trial: pd.DataFrame, covariates: list[str]) -> np.ndarray:
@@ -23,7 +22,7 @@ def standardized(trial: pd.DataFrame, covariates: list[str]) -> np.ndarray:
 
 def build_model(trial: pd.DataFrame, covariates: list[str], *, centred: bool) -> pm.Model:
     design = standardized(trial, covariates)
-    cluster, names = pd.factorize(trial["cluster"])
+    cluster, names = pd.factorize(trial["village"])
     with pm.Model() as model:
         step_intercept = pm.Normal("step_intercept", 0, 1, shape=2)
         step_slopes = pm.Normal("step_slopes", 0, 0.5, shape=(2, len(covariates)))
@@ -37,9 +36,11 @@ def build_model(trial: pd.DataFrame, covariates: list[str], *, centred: bool) ->
 
         total = 0
         for (arm, uptake), strata in POSSIBLE.items():
-            rows = np.flatnonzero((trial["z"] == arm) & (trial["d"] == uptake))
+            rows = np.flatnonzero((trial["offered"] == arm) & (trial["bought_nets"] == uptake))
             x, own = design[rows], cluster[rows]
-            cases, trials = (trial[name].to_numpy(float)[rows] for name in ("y", "n"))
+            cases, trials = (
+                trial[["malaria_cases", "household_size"]].to_numpy(float)[rows].T.copy()
+            )
             stop = [
                 0.5 * pt.erfc((step_intercept[k] + x @ step_slopes[k] + effects[k][own]) / 2**0.5)
                 for k in range(min(strata[-1] + 1, 2))
@@ -60,3 +61,13 @@ def build_model(trial: pd.DataFrame, covariates: list[str], *, centred: bool) ->
             total += pt.log(likelihood).sum()
         pm.Potential("likelihood", total)
     return model
+
+
+def shared_draws(posterior) -> np.ndarray:
+    """(chain, draw, parameter), in the order in which ced stores them."""
+    parts = [posterior["sd"].values]
+    for step in range(2):
+        parts += [posterior["step_intercept"].values[..., [step]]]
+        parts += [posterior["step_slopes"].values[..., step, :]]
+    parts += [posterior[name].values for name in ("intercept", "slopes")]
+    return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=2)

@@ -16,6 +16,7 @@ from cedcli.model.families.base import Family
 from cedcli.model.mixture import Mixture, Response
 from cedcli.model.priors import Prior
 
+KNEE = 0.1  # of the softplus that keeps an SD positive
 STRATA_DEFAULTS = {
     "intercept": Prior("normal", (0, 1)),
     "slopes": Prior("normal", (0, 0.5)),
@@ -32,6 +33,15 @@ def response_defaults(family: Family) -> dict[str, Prior]:
         "stratum_cluster_sd": Prior("half_normal", (0.5,)),
         **{extra.name: extra.prior for extra in family.extras},
     }
+
+
+def softplus(free: Array) -> tuple[Array, Array]:
+    """An SD, and its derivative. Above the knee it is nearly the coordinate itself.
+
+    On a log scale, an SD that may be zero has a long left tail and a wall on the right.
+    """
+    value = np.logaddexp(0, free / KNEE)
+    return KNEE * value, -np.expm1(-value)
 
 
 class Kind(IntEnum):
@@ -206,14 +216,10 @@ class Layout:
         return np.array([places[(predictor,)] for predictor in predictors], int)
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
-        """The global parameters of some positions, and the derivative of each by its coordinate.
-
-        SDs use a softplus: a log would stiffen the posterior as an SD grows.
-        """
-        values, derivative = free.copy(), np.ones_like(free)
+        """The global parameters of some positions, and the derivative of each by its coordinate."""
+        values, derivative = free.copy(), np.ones(free.shape, free.dtype)
         if self.sds.stop:
-            values[:, self.sds] = np.logaddexp(0, free[:, self.sds])
-            derivative[:, self.sds] = -np.expm1(-values[:, self.sds])
+            values[:, self.sds], derivative[:, self.sds] = softplus(free[:, self.sds])
         if self.extras.stop > self.extras.start:
             values[:, self.extras] = derivative[:, self.extras] = np.exp(free[:, self.extras])
         return values, derivative

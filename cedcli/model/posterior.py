@@ -8,7 +8,7 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.model.blocks import Grouping
-from cedcli.model.layout import Layout
+from cedcli.model.layout import KNEE, Layout, softplus
 from cedcli.model.likelihood import BlockLikelihood, Parameters
 from cedcli.model.mixture import Mixture
 from cedcli.model.priors import JointPrior
@@ -50,7 +50,7 @@ class Evaluator:
         values, stretch = layout.constrain(position[:, : len(layout.parameters)])
         coefficients = (values @ self._loading).reshape(chains, layout.predictors, -1)
         standard = position[:, len(layout.parameters) :].reshape(chains, *self._effects_shape)
-        effects = standard * values[:, layout.set_sd, None]
+        effects = standard * values.take(layout.set_sd, axis=1)[..., None]
         return Parameters(values, coefficients.transpose(1, 0, 2), effects), stretch, standard
 
     def likelihoods(self, parameters: Parameters) -> Iterator[BlockLikelihood]:
@@ -96,9 +96,9 @@ class Evaluator:
         by_value[:, layout.sds] += np.vecdot(by.effects, standard) @ self._set_to_sd
         by_value *= stretch
         # The Jacobians of the softplus and of the exponential.
-        by_value[:, : layout.extras.stop] += 1
-        by_value[:, layout.sds] -= stretch[:, layout.sds]
-        by_standard = by.effects * parameters.values[:, layout.set_sd, None]
+        by_value[:, layout.sds] += (1 - stretch[:, layout.sds]) / KNEE
+        by_value[:, layout.extras] += 1
+        by_standard = by.effects * parameters.values.take(layout.set_sd, axis=1)[..., None]
         by_standard -= standard
         return np.concatenate([by_value, by_standard.reshape(chains, -1)], axis=1)
 
@@ -135,8 +135,7 @@ class Posterior:
         return self.fast.gradient(position)
 
     def cluster_sds(self, position: Array) -> tuple[Array, Array]:
-        values, stretch = self.layout.constrain(position[:, : self.layout.extras.stop])
-        return values[:, self.set_sd], stretch[:, self.set_sd]
+        return softplus(position.take(self.set_sd, axis=1))
 
     def cluster_effects(self, position: Array) -> Array:
         """(chain, set, cluster), in the user's units."""
@@ -149,7 +148,7 @@ class Posterior:
         position = np.zeros((count, self.shared + self.sets * self.clusters))
         # Held any larger, the effects of tiny clusters would soak up all of the residual variance.
         sd = min(STARTING_SD, 0.1 * np.sqrt(mixture.people / max(self.clusters, 1)))
-        position[:, layout.sds] = np.log(np.expm1(sd))
+        position[:, layout.sds] = KNEE * np.log(np.expm1(sd / KNEE))
         position[:, layout.extras] = generator.normal(-1, 0.5, position[:, layout.extras].shape)
         steps = layout.owned_by("intercept", range(mixture.steps))
         position[:, steps] = generator.normal(0, 0.3, (count, len(steps)))

@@ -59,6 +59,6 @@ def make_plan(mcmc: Mcmc, group_size: int, columns: int, at_least: int = 0) -> P
     target = mcmc.target_ess or DEFAULT_TARGET_ESS
     generous = max(100 * target // chains, 10_000)
     most = mcmc.max_draws or min(max(generous, at_least), room)
-    # R-hat seldom gets below its limit in chains shorter than 200, however many there are.
-    first = max(200, at_least, 3 * target // (2 * chains * ROUND) * ROUND)
+    # R-hat seldom gets below its limit in chains shorter than 250, however many there are.
+    first = max(250, at_least, 3 * target // (2 * chains * ROUND) * ROUND)
     return Plan(groups, warmup, min(first, most), most, target, False)

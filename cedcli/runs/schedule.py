@@ -78,9 +78,10 @@ class _Course:
         if so_far:
             kept = so_far.batch.cluster_effects[:, :: thinning // so_far.thinning]
             batch = Batch.join([so_far.batch._replace(cluster_effects=kept), batch], axis=1)
+        diverging = batch.statistics["diverging"]
         return Samples(
             batch,
-            Assessment(batch.quantities, batch.statistics["diverging"], self._plan.target_ess),
+            Assessment(batch.quantities, diverging, self._plan.target_ess, self._workers.count),
             thinning,
             self._warmup,
             max(len(group.metrics) for group in self._groups),

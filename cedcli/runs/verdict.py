@@ -1,6 +1,7 @@
 """Whether a set of draws can be trusted and, if not, what to do about it."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,12 +27,15 @@ class Assessment:
     quantities: Array  # (chain, draw, quantity)
     diverging: Array
     target_ess: int
+    threads: int = 1
 
     @cached_property
     def mixing(self) -> dict[int, Mixing]:
         """For each quantity that is not constant."""
         columns = enumerate(np.moveaxis(self.quantities, 2, 0))
-        return {index: mixing(draws) for index, draws in columns if not is_constant(draws)}
+        varying = {index: draws for index, draws in columns if not is_constant(draws)}
+        with ThreadPoolExecutor(self.threads) as pool:  # mostly sorting, which frees the GIL
+            return dict(zip(varying, pool.map(mixing, varying.values()), strict=True))
 
     @property
     def divergences_matter(self) -> bool:

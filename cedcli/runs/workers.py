@@ -62,7 +62,7 @@ class Workers:
     """With one worker, tasks run in this process."""
 
     def __init__(self, job: Job, count: int) -> None:
-        self._job = job
+        self._job, self.count = job, count
         self._pool = None
         if count > 1:
             # Forking saves each worker its imports and a copy of the data, where it is safe.

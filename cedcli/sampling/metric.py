@@ -122,7 +122,7 @@ def at_mode(target: Target, mode: Array) -> Metric:
     rows[target.set_sd] = rows[:, target.set_sd] = 0
     slopes, clusters = _clusters_given_shared(target, target.gradient, mode[None], rows)
     precision = rows[:, : target.shared] + slopes @ rows[:, target.shared :].T
-    precision[target.set_sd, target.set_sd] = 4 + np.sqrt(rows[:, : target.shared].max()) * 4
+    precision[target.set_sd, target.set_sd] = 50 + 2 * target.clusters  # an SD's, very roughly
     covariance = matrix_function(precision, lambda values: 1 / np.maximum(abs(values), FLATTEST))
     return Metric.build(mode, covariance, slopes, clusters)
 
