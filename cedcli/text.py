@@ -1,10 +1,16 @@
-"""A user's file as text."""
+"""A user's file as text, and when two pieces of text name the same thing."""
 
+import unicodedata
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from cedcli.errors import InputError
+
+
+def fold(text: str) -> str:
+    """Without differences of letter case, spacing, or how an accent is stored."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def read_text(path: Path, role: str, most_bytes: int) -> str:

@@ -1,5 +1,7 @@
 """The commands and their options."""
 
+import io
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,6 +36,9 @@ def main(
 ) -> None:
     """Bayesian principal stratification, for trials in which people do not all take what they
     are offered."""
+    # A label that the terminal cannot show must not cost the user their table.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _show(runs: "list[Run]", format: str) -> None:

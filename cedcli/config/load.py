@@ -142,6 +142,8 @@ def _explain(error: ErrorDetails, origins: Origins) -> str:
         problem = f"unknown key. {f'It belongs at {homes[0]}.' if len(homes) == 1 else advice}"
     elif error["type"] == "missing":
         problem = "this key is required."
+    elif isinstance(error["input"], str) and not error["input"].strip():
+        problem = "it has no value. Give one, or remove the key."
     elif error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
     elif error["type"] == "model_type":

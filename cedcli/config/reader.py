@@ -29,7 +29,7 @@ class Reader:
                 f"{self.source} has over {MOST_CHARACTERS:,} characters, too many for a config."
             )
         try:
-            node = yaml.compose(text, yaml.BaseLoader)
+            node = yaml.compose(text.replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
         except RecursionError:
             raise InputError(f"{self.source} is nested too deeply to be a config.") from None
         except yaml.MarkedYAMLError as error:
@@ -62,7 +62,7 @@ class Reader:
                 self.lines[(*key, str(index))] = item.start_mark.line + 1
             return [self._convert(item, (*key, str(at))) for at, item in enumerate(node.value)]
         plain = isinstance(node, yaml.ScalarNode) and not node.style
-        return None if plain and node.value in ("", "~", "null") else node.value
+        return None if plain and node.value in ("~", "null") else node.value
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, object]:
         result: dict[str, object] = {}

@@ -80,9 +80,17 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_default(cls, given: object) -> object:
+        """A list or a section may be left blank. A blank `cluster:` is more likely a slip."""
         if not isinstance(given, dict):
             return given
-        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
+
+        def is_empty(key: str, value: object) -> bool:
+            if key not in cls.model_fields:
+                return False
+            holds_many = isinstance(cls.model_fields[key].default, list | Section)
+            return value is None or (holds_many and isinstance(value, str) and not value)
+
+        return {key: value for key, value in given.items() if not is_empty(key, value)}
 
 
 class Column(Section):

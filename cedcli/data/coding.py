@@ -9,6 +9,7 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.data.column import Column
 from cedcli.errors import listing
+from cedcli.text import fold
 
 # Pairs that can only mean one thing, the label for 1 first.
 PLAIN_PAIRS = (("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"))
@@ -22,7 +23,7 @@ class Coded(NamedTuple):
 
 def _matches(column: Column, label: str) -> Array:
     """Which of the column's labels are this one, whatever the letter case; 1.0 is 1."""
-    same = column.folded == label.casefold()
+    same = column.folded == fold(label)
     if re.fullmatch(r"[+-]?\d+(\.\d+)?", label):
         same = same | (column.label_numbers == float(label))
     return same

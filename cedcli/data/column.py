@@ -9,6 +9,7 @@ import pandas as pd
 
 from cedcli.arrays import Array
 from cedcli.errors import InputError, listing
+from cedcli.text import fold
 
 MISSING_MARKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!"})
 LARGEST_NUMBER = 1e100  # its square must not overflow
@@ -54,7 +55,7 @@ class Column:
 
     @cached_property
     def folded(self) -> Array:
-        return np.array([label.casefold() for label in self.labels], object)
+        return np.array([fold(label) for label in self.labels], object)
 
     @cached_property
     def missing_labels(self) -> Array:

@@ -70,13 +70,16 @@ def _categories(column: Column) -> Covariate:
         )
     names = np.where(column.missing_labels, "(missing)", column.labels)[first]
     level = level_of[column.codes]
-    reference = int(np.bincount(level).argmax())
+    sizes = np.bincount(level)
+    reference = int(sizes.argmax())
     columns = {
         f"{column.name}={name}": (level == index).astype(float)
         for index, name in enumerate(names)
         if index != reference
     }
-    description = f"{len(names)} categories, against '{names[reference]}'"
+    # Rarest first, since that is where a misspelling shows.
+    others = [f"'{names[at]}' ({sizes[at]:,})" for at in np.argsort(sizes) if at != reference]
+    description = f"{listing(others, most=5)}, against '{names[reference]}' ({sizes[reference]:,})"
     if len(set(keys[~column.missing_labels])) < np.sum(~column.missing_labels):
         description += ", letter case ignored"
     return Covariate(columns, column.missing, description)

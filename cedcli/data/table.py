@@ -13,7 +13,7 @@ import pandas as pd
 from cedcli.arrays import Array
 from cedcli.data.column import Column, Source
 from cedcli.errors import InputError, suggestion
-from cedcli.text import read_text
+from cedcli.text import fold, read_text
 
 MOST_BYTES = 2**30
 MOST_ROWS = 5_000_000
@@ -23,10 +23,6 @@ OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".dta", ".sav", ".sas7bdat", ".rds", "
 Wanted = Mapping[str, str]  # column name -> the config key that names it
 
 
-def _fold(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
-
-
 def _locate(header: Sequence[object], wanted: Wanted, source: str) -> list[int]:
     """Each wanted column's place. Letter case matters only where it tells two apart."""
     names = [str(name).strip() for name in header]
@@ -34,7 +30,7 @@ def _locate(header: Sequence[object], wanted: Wanted, source: str) -> list[int]:
     problems = []
     for name, role in wanted.items():
         found = [at for at, given in enumerate(names) if given == name]
-        found = found or [at for at, given in enumerate(names) if _fold(given) == _fold(name)]
+        found = found or [at for at, given in enumerate(names) if fold(given) == fold(name)]
         if not found:
             advice = suggestion(name, [given[:40] for given in names if given])
             problems.append(f"{source} has no column '{name}' ({role}). {advice}")
@@ -82,14 +78,14 @@ def _label(value: object, decimal: str | None) -> str:
 
 def _find_header(text: io.StringIO, wanted: Wanted) -> tuple[int, str]:
     """The header, and its separator, is the line that holds most of the names in the config."""
-    names = {_fold(name) for name in wanted}
+    names = {fold(name) for name in wanted}
     lines = list(itertools.islice(text, HEADER_SEARCH))
 
     def merit(choice: tuple[int, str]) -> tuple[int, int]:
         fields = next(
             csv.reader([lines[choice[0]]], delimiter=choice[1], skipinitialspace=True), []
         )
-        return len(names.intersection(map(_fold, fields))), len(fields) > 1
+        return len(names.intersection(map(fold, fields))), len(fields) > 1
 
     return max(itertools.product(range(len(lines)), ",;\t|"), key=merit, default=(0, ","))
 
@@ -98,9 +94,9 @@ def _records(
     text: io.StringIO, skipped: int, separator: str, source: str
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with its line number."""
-    reader = csv.reader(
-        itertools.islice(text, skipped, None), delimiter=separator, skipinitialspace=True
-    )
+    rest = itertools.islice(text, skipped, None)
+    # Unless strict, the reader lets an unclosed quote swallow the rows after it.
+    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
         for fields in reader:

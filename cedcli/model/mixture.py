@@ -14,6 +14,11 @@ Slopes = Literal["by_cell", "by_stratum", "shared"]
 ClusterEffects = Literal["by_stratum", "shared"]
 
 
+def standardized(values: Array, centre: float, scale: float) -> Array:
+    """Rounded far below anything that matters, so that a change of units leaves the same draws."""
+    return np.round((values - centre) / scale, 10)
+
+
 @dataclass(frozen=True)
 class Design:
     """The regressors: a column of ones, then each covariate column less `centre` over `scale`."""
@@ -31,7 +36,7 @@ class Design:
             low, high = column.min(), column.max()
             two_valued = np.all((column == low) | (column == high))
             centre[index], scale[index] = column.mean(), high - low if two_valued else column.std()
-            matrix[:, index + 1] = (column - centre[index]) / scale[index]
+            matrix[:, index + 1] = standardized(column, centre[index], scale[index])
         return cls(matrix, tuple(columns), centre, scale)
 
 

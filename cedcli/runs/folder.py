@@ -64,7 +64,7 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 def _read_table(path: Path, key: list[str]) -> pd.DataFrame:
     with _reading(path):
-        table = pd.read_csv(path, dtype=dict.fromkeys(key, str), float_precision="round_trip")
+        table = pd.read_csv(path, dtype=str)  # Python reads the numbers back exactly
         table[key] = table[key].fillna("")
         return table.astype(dict.fromkeys(table.columns.difference(key), float))
 
@@ -98,11 +98,12 @@ def check_writable(folder: Path) -> None:
     with _writing(folder):
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
-    foreign = [name for name in FILES if (folder / name).exists()]
-    if foreign and RECORD not in foreign:
+        present = [name for name in FILES if (folder / name).exists()]
+        ours = RECORD in present and b'"format_version"' in (folder / RECORD).read_bytes()
+    if present and not ours:
         raise InputError(
-            f"{folder} holds {', '.join(foreign)} but no {RECORD}, so ced will not replace "
-            "anything there. Move those files, or choose another --output."
+            f"{folder} holds {', '.join(present)} but no record of a run by ced, so nothing there "
+            "will be replaced. Move those files, or choose another --output."
         )
 
 

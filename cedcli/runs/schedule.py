@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cedcli.arrays import Array
 from cedcli.runs.plan import ATTEMPTS, ROUND, Plan
 from cedcli.runs.tasks import Batch, Job, Sample, WarmUp
 from cedcli.runs.verdict import Assessment
@@ -16,6 +17,7 @@ MOST_CLUSTER_EFFECTS = 4_000_000  # numbers stored
 WATCHED = 5  # how many of the worst quantities are checked before all the rest
 HOPELESS = 5.0  # a shortfall that, in long chains, is better met by adapting again
 LONG_CHAINS = 1000
+NOTABLE_MODE = 0.01  # its share of the draws
 
 # (stage, iterations done, iterations now expected), counted over all groups
 Progress = Callable[[str, int, int], None]
@@ -31,6 +33,10 @@ class Samples(NamedTuple):
     @property
     def draws(self) -> int:
         return self.batch.quantities.shape[1]
+
+
+def _modes_visited(labels: Array) -> int:
+    return int(np.sum(np.bincount(labels.ravel()) > NOTABLE_MODE * labels.size))
 
 
 class _Course:
@@ -63,6 +69,11 @@ class _Course:
         stage = "Adapting again" if attempt else "Warming up"
         self._advance(stage, attempt, tasks, to_follow=self._plan.first_draws)
         self._warmup += sum(lengths)
+        # Each group keeps different ones, so that together they start in as many modes as can be.
+        self._groups = [
+            group.keeping(size, first=index * size)
+            for index, (group, size) in enumerate(zip(self._groups, self._plan.groups, strict=True))
+        ]
 
     def _thinning(self, draws: int) -> int:
         """A power of two, so that the draws kept in a longer run were kept in a shorter one."""
@@ -78,13 +89,14 @@ class _Course:
         if so_far:
             kept = so_far.batch.cluster_effects[:, :: thinning // so_far.thinning]
             batch = Batch.join([so_far.batch._replace(cluster_effects=kept), batch], axis=1)
+        by_group_modes = np.split(batch.statistics["mode"], np.cumsum(self._plan.groups)[:-1])
         diverging = batch.statistics["diverging"]
         return Samples(
             batch,
             Assessment(batch.quantities, diverging, self._plan.target_ess, self._workers.count),
             thinning,
             self._warmup,
-            max(len(group.metrics) for group in self._groups),
+            max(_modes_visited(labels) for labels in by_group_modes),
         )
 
     def sample(self, attempt: int, last: bool) -> Samples | None:

@@ -87,22 +87,21 @@ class Job:
         runner = Runner(self.posterior, group, self._generator(Purpose.SAMPLE, *key))
         generator = self._generator(Purpose.EFFECTS, *key)
         chains, coordinates = group.whitened.shape
-        held, quantities, transitions, kept = [], [], [], []
+        held, quantities, statistics, kept = [], [], [], []
         for draw in range(task.first, task.first + task.iterations):
-            position, transition = runner.advance()
+            position, mode, transition = runner.advance()
             held.append(position)
-            transitions.append(transition)
+            statistics.append({**transition._asdict(), "mode": mode.astype(np.int8)})
             if draw % task.thinning == 0:
                 kept.append(self.posterior.cluster_effects(position))
-            last = len(transitions) == task.iterations
+            last = len(statistics) == task.iterations
             if last or len(held) * chains * coordinates > MOST_HELD:
                 quantities.append(self._quantities(np.concatenate(held), generator))
                 held.clear()
         shape = len(kept), chains, self.posterior.sets, self.posterior.clusters
-        statistics = zip(transitions[0]._fields, zip(*transitions, strict=True), strict=True)
         return runner.group, Batch(
             np.concatenate(quantities).reshape(task.iterations, chains, -1).swapaxes(0, 1),
-            {name: np.stack(values, axis=1) for name, values in statistics},
+            {name: np.stack([each[name] for each in statistics], axis=1) for name in statistics[0]},
             np.array(kept, np.float32).reshape(shape).swapaxes(0, 1),
         )
 

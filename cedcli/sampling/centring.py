@@ -26,7 +26,8 @@ class Centring(NamedTuple):
         """From how far the data have narrowed each effect's prior, at a few draws."""
         variance = cluster_covariances(target, target.force, position).diagonal(0, 1, 2).T
         prior_variance = np.square(target.cluster_sds(position)[0]).mean(axis=0)
-        return cls((np.maximum(1 / variance - 1, 0) / prior_variance[:, None]).astype(np.float32))
+        information = np.maximum(1 / variance - 1, 0) / prior_variance[:, None]
+        return cls(information.astype(np.float32, order="C"))
 
     def shrinkage(self, sds: Array) -> Array:
         """(chain, set, cluster): each effect's posterior SD, as a fraction of its prior SD."""

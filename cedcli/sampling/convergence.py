@@ -36,6 +36,7 @@ def is_constant(draws: Array) -> bool:
 
 def _defined(draws: Array) -> Array | None:
     """Each chain's draws that are not NaN, cut to one length; None if too few are left."""
+    draws = np.ascontiguousarray(draws)  # the order of a sum, and so its last digit, follows it
     known = ~np.isnan(draws)
     length = known.sum(axis=1).min()
     if length < FEWEST_DRAWS:

@@ -16,6 +16,7 @@ from cedcli.sampling.metric import Metric
 from cedcli.sampling.target import Target
 
 LARGEST_STEP = 1.0  # for each gradient; paths are seldom longer than one step of this size
+FEWEST_CHAINS = 4
 MOST_HISTORY = 10_000_000  # numbers kept from one warm-up window
 
 
@@ -31,11 +32,17 @@ class Group:
     step_size: float
     path: float
 
+    def keeping(self, count: int, first: int) -> "Group":
+        """Without the chains that were there only for warm-up."""
+        kept = np.sort((first + np.arange(count)) % len(self.mode))
+        return replace(self, mode=self.mode[kept], whitened=self.whitened[kept])
+
 
 class Draws(NamedTuple):
     """One iteration of every chain."""
 
     position: Array
+    mode: Array
     transition: hmc.Transition
 
 
@@ -59,7 +66,7 @@ class Runner:
                 chains = jumps.jump(atlas, chains, generator)
         step_size, path = self._group.step_size, self._group.path
         self._chains, transition = hmc.transition(atlas, chains, step_size, path, generator)
-        return Draws(atlas.density.to_target(self._chains.position), transition)
+        return Draws(atlas.density.to_target(self._chains.position), chains.mode, transition)
 
     def warm_up(self, window: Window, iterations: int, acceptance: float) -> Group:
         """Run one window while tuning the step size, then learn from its later draws."""
@@ -67,7 +74,7 @@ class Runner:
         every = 1 + (iterations - first_kept) * self._chains.whitened.size // MOST_HISTORY
         modes, positions, log_steps = [], [], []
         for iteration in range(iterations):
-            position, transition = self.advance(jump=window.jumps)
+            position, mode, transition = self.advance(jump=window.jumps)
             # Robbins-Monro. Many chains make the mean acceptance precise enough for large gains.
             gain = 2 / np.sqrt(iteration + 2)
             change = np.exp(gain * (transition.acceptance_rate.mean() - acceptance))
@@ -76,7 +83,7 @@ class Runner:
             if iteration >= first_kept:
                 log_steps.append(np.log(step_size))
                 if (iterations - 1 - iteration) % every == 0:
-                    modes.append(self._chains.mode)
+                    modes.append(mode)
                     positions.append(position.astype(np.float32))
         group = replace(self.group, step_size=float(np.exp(np.mean(log_steps))))
         if not window.probes:
@@ -110,7 +117,11 @@ def first_step_size(whitened: Array) -> float:
 def start(
     target: Target, modes: list[Metric], chains: int, generator: np.random.Generator
 ) -> Group:
-    """Chains spread evenly over the modes, so that each mode is adapted to and weighed."""
+    """Chains spread evenly over the modes, so that each mode is adapted to and weighed.
+
+    However few chains were asked for, warm-up gets enough for that.
+    """
+    chains = max(chains, len(modes), FEWEST_CHAINS)
     mode = np.arange(chains) % len(modes)
     whitened = generator.standard_normal((chains, len(modes[0].centre)), np.float32)
     plain = Centring.none(target), Bends.none(target)

@@ -8,7 +8,7 @@ from cedcli.arrays import Array
 from cedcli.config.schema import Config, RegressionPriors
 from cedcli.designs.encouragement.strata import Strata
 from cedcli.designs.encouragement.trial import Trial
-from cedcli.model.mixture import Cell, Design, Mixture, Response
+from cedcli.model.mixture import Cell, Design, Mixture, Response, standardized
 from cedcli.model.priors import FORMS, Prior, parse_prior
 
 
@@ -46,7 +46,7 @@ def build_mixture(config: Config, trial: Trial) -> Mixture:
     outcome = Response(
         name="outcome",
         family=family,
-        values=(values - family.location) / family.scale,
+        values=standardized(values, family.location, family.scale),
         trials=trials,
         cells=cells,
         observed_cell=table.T[trial.arm],

@@ -90,5 +90,7 @@ def find_strata(settings: Settings, column: Column, arm: Array, uptake: Array) -
             raise InputError(f"{place}: {stratum} is not in assumptions.strata. Remove it.")
         if stratum not in names:
             notes.append(f"With no {stratum} in the model, exclusion for it changes nothing.")
+    if len(names) == 1 and settings.config.priors.strata.model_fields_set:
+        notes.append("With only compliers in the model, priors.strata changes nothing.")
     excluded = tuple(name for name in names if name in assumptions.exclusion)
     return Strata(tuple(names), possible, excluded, notes)

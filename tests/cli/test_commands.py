@@ -1,0 +1,58 @@
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT
+
+CED = [sys.executable, "-m", "cedcli"]
+MASKS = str(ROOT / "configs/hk_masks.yaml")
+
+
+def ced(*arguments):
+    return subprocess.run([*CED, *arguments], capture_output=True, text=True)
+
+
+def test_the_readme_example_fits_and_summarizes():
+    command = re.search(r"bin/ced (fit \S+)", (ROOT / "README.md").read_text())[1]
+    verb, config = shlex.split(command)
+    fitted = ced(verb, str(ROOT / config))
+    assert fitted.returncode == 0, fitted.stderr
+    assert "through uptake" in fitted.stdout and "Sampling" not in fitted.stdout
+    assert re.search(r"Sampling: \d+% about \d+:\d\d left", fitted.stderr)
+    assert "\x1b" not in fitted.stderr
+    for run in ([], [str(ROOT / config)], [f"results/{Path(config).stem}"]):
+        assert ced("summarize", *run).stdout == fitted.stdout
+
+
+def test_a_run_that_has_not_converged_is_written_and_exits_3():
+    result = ced("fit", MASKS, "--set", "mcmc.draws=5", "--set", "mcmc.warmup=3", "--quiet")
+    assert result.returncode == 3
+    assert "Leave out mcmc.draws" in result.stderr
+    assert "NOT TO BE TRUSTED" in result.stdout
+    assert ced("summarize", "--format", "csv").returncode == 3
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["fit", "nothing.yaml"], ["summarize"], ["summarize", "."], ["fit", MASKS, "--set", "x"]],
+)
+def test_bad_input_exits_2_without_a_traceback(arguments):
+    result = ced(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("Error: ")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_exits_75_and_leaves_nothing(number):
+    command = [*CED, "fit", MASKS, "--set", "mcmc.draws=20000", "--workers", "2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Sampling" in line)
+        process.send_signal(number)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 75
+    assert not Path("results").exists()

@@ -1,0 +1,74 @@
+"""Small simulated trials, and shortcuts from them to the objects under test."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from scipy.special import expit
+
+from cedcli.config.load import load_settings
+from cedcli.designs.encouragement.model import build_mixture
+from cedcli.designs.encouragement.trial import read_trial
+from cedcli.model.posterior import Posterior
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
+QUICK = {"mcmc.chains": 4, "mcmc.warmup": 40, "mcmc.draws": 30}
+
+
+def simulate(family="bernoulli", people=240, clusters=12, seed=0, gaps=False):
+    generator = np.random.default_rng(seed)
+    cluster = generator.permutation(np.arange(people) % clusters)
+    arm, stratum = cluster % 2, generator.choice(3, people, p=[0.3, 0.5, 0.2])
+    uptake = np.where(stratum == 1, arm, stratum // 2)
+    age, trials = generator.normal(40, 10, people).round(1), generator.integers(1, 7, people)
+    predictor = 0.8 * uptake - 0.3 + (age - 40) / 30 + generator.normal(0, 0.3, clusters)[cluster]
+    outcome = {
+        "bernoulli": generator.binomial(1, expit(predictor)),
+        "binomial": generator.binomial(trials, expit(predictor)),
+        "poisson": generator.poisson(np.exp(predictor)),
+        "gaussian": generator.normal(20 + 5 * predictor, 4).round(3),
+    }[family]
+    frame = pd.DataFrame({"site": cluster, "z": arm, "d": uptake, "y": outcome, "n": trials})
+    frame = frame.assign(age=age, male=generator.integers(0, 2, people))
+    for name in ("d", "y") if gaps else ():
+        frame[name] = frame[name].mask(generator.random(people) < 0.15)
+    return frame
+
+
+def config_for(family="bernoulli", clustered=True, covariates=("age", "male")):
+    data = {"assignment": "z", "uptake": "d", "outcome": "y", "covariates": list(covariates)}
+    data |= {"cluster": "site"} if clustered else {}
+    data |= {"trials": "n"} if family == "binomial" else {}
+    return {"data": data, "model": {"family": family}}
+
+
+def posterior_of(config, frame, overrides=None):
+    settings = load_settings(config, overrides)
+    return Posterior(build_mixture(settings.config, read_trial(settings, frame)))
+
+
+def scattered(posterior, count, seed=0):
+    generator = np.random.default_rng(seed)
+    position = posterior.starts(count, generator)
+    return position + generator.normal(0, 0.25, position.shape)
+
+
+def write_trial(folder, frame, config):
+    frame.to_csv(folder / "trial.csv", index=False)
+    config = {**config, "data": {"path": "trial.csv", **config["data"]}}
+    (folder / "trial.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    return folder / "trial.yaml"
+
+
+def effect(run, estimand, stratum="complier", assumption="", population="super"):
+    key = ["estimand", "stratum", "assumption", "population"]
+    return run.effects.set_index(key).loc[estimand, stratum, assumption, population]
+
+
+def directional_derivative(function, position, direction, nudge=1e-6):
+    ahead, behind = (function(position + sign * nudge * direction) for sign in (1, -1))
+    return (ahead - behind) / (2 * nudge)

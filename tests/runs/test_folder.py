@@ -1,0 +1,126 @@
+import json
+import shutil
+from pathlib import Path
+
+import arviz
+import numpy as np
+import pandas as pd
+import pytest
+
+import cedcli
+from cedcli.runs import fitting, schedule
+from tests.helpers import config_for, simulate
+
+CONFIG, FRAME, FOLDER = config_for(), simulate(), Path("results/run")
+
+
+def contents(folder=FOLDER):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_arviz_opens_the_draws_and_agrees_with_the_tables(quick_fit):
+    run = quick_fit(CONFIG, FRAME)
+    draws = arviz.from_netcdf(FOLDER / "draws.nc")
+    for name, table in (("effects", run.effects), ("parameters", run.parameters)):
+        variable = draws.posterior[name]
+        assert variable.shape == (4, 30, len(table))
+        np.testing.assert_allclose(variable.mean(("chain", "draw")), table["mean"])
+        np.testing.assert_allclose(arviz.ess(draws, var_names=[name])[name], table["ess_bulk"])
+    assert draws.posterior["effects"].sel(effect="ITT[all, super]").std() > 0
+    assert draws.sample_stats["diverging"].dtype == bool
+    assert draws.cluster_effects["effects"].shape == (4, 30, 6, 12)
+    assert ",".join(pd.read_csv(FOLDER / "effects.csv")) == (
+        "estimand,stratum,assumption,population,subgroup,"
+        "mean,sd,lower,median,upper,p_positive,mcse,ess_bulk,ess_tail,rhat"
+    )
+
+
+def test_many_cluster_effects_are_thinned(quick_fit, monkeypatch):
+    whole = arviz.from_netcdf(quick_fit(CONFIG, FRAME).folder / "draws.nc").cluster_effects
+    monkeypatch.setattr(schedule, "MOST_CLUSTER_EFFECTS", 3000)
+    run = quick_fit(CONFIG, FRAME, output="thin")
+    thinned = arviz.from_netcdf(run.folder / "draws.nc").cluster_effects
+    np.testing.assert_array_equal(thinned["draw"], range(0, 30, 4))
+    np.testing.assert_array_equal(thinned["effects"], whole["effects"][:, ::4])
+
+
+def test_draws_depend_on_the_seed_but_not_on_workers_or_estimands(quick_fit):
+    finite = {"estimands.population": "finite"}
+    one, two = (quick_fit(CONFIG, FRAME, finite, workers=n, output=str(n)) for n in (1, 2))
+    assert contents(one.folder)["effects.csv"] == contents(two.folder)["effects.csv"]
+    assert one.parameters.equals(quick_fit(CONFIG, FRAME).parameters)
+    assert not one.parameters.equals(
+        quick_fit(CONFIG, FRAME, {"mcmc.seed": 2}, output="3").parameters
+    )
+
+
+def test_repeating_a_fit_does_nothing_and_a_moved_folder_opens(quick_fit):
+    run = quick_fit(CONFIG, FRAME)
+    written = (FOLDER / "run.json").stat().st_mtime_ns
+    quick_fit(CONFIG, FRAME)
+    assert (FOLDER / "run.json").stat().st_mtime_ns == written
+    shutil.move(FOLDER, "elsewhere")
+    with pytest.warns(cedcli.UntrustedRunWarning):
+        assert cedcli.load_run("elsewhere").effects.equals(run.effects)
+
+
+def test_asking_for_more_keeps_the_earlier_draws(quick_fit):
+    def parameters():
+        with arviz.rc_context({"data.load": "eager"} if "data.load" in arviz.rcParams else {}):
+            return arviz.from_netcdf(FOLDER / "draws.nc").posterior["parameters"].to_numpy()
+
+    quick_fit(CONFIG, FRAME)
+    before = parameters()
+    run = quick_fit(CONFIG, FRAME, {"mcmc.draws": 60, "assumptions.homogeneity": "4b"})
+    np.testing.assert_allclose(parameters()[:, :30], before, rtol=1e-12)
+    assert "NEE0" in set(run.effects["estimand"])
+
+
+@pytest.mark.parametrize(
+    ("frame", "overrides", "pattern"),
+    [
+        (FRAME, {"model.slopes": "shared"}, "model.slopes was by_cell and is now shared"),
+        (FRAME, {"priors.strata.slopes": "normal(0, 2)"}, "priors.strata.slopes"),
+        (FRAME, {"mcmc.draws": 10}, "30 draws a chain"),
+        (FRAME[1:], {}, "data have changed"),
+    ],
+)
+def test_a_different_run_needs_overwrite_which_spares_other_files(
+    frame, overrides, pattern, quick_fit
+):
+    quick_fit(CONFIG, FRAME)
+    (FOLDER / "notes.txt").write_text("mine")
+    before = contents()
+    with pytest.raises(cedcli.InputError, match=pattern):
+        quick_fit(CONFIG, frame, overrides)
+    assert contents() == before
+    quick_fit(CONFIG, frame, overrides, overwrite=True)
+    assert [name for name in before if contents()[name] == before[name]] == ["notes.txt"]
+
+
+def test_a_failed_write_loses_nothing(quick_fit, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "")
+
+    quick_fit(CONFIG, FRAME)
+    before = contents()
+    monkeypatch.setattr(fitting.run_folder, "write_tables", full_disk)
+    with pytest.raises(cedcli.InputError, match="No space left"):
+        quick_fit(CONFIG, FRAME, {"mcmc.seed": 2}, overwrite=True)
+    assert contents() == before
+
+
+@pytest.mark.parametrize("name", ["effects.csv", "run.json"])
+def test_files_that_ced_did_not_write_are_never_replaced(name, quick_fit):
+    FOLDER.mkdir(parents=True)
+    (FOLDER / name).write_text('{"mine": 1}')
+    with pytest.raises(cedcli.InputError, match=name):
+        quick_fit(CONFIG, FRAME, overwrite=True)
+    assert contents() == {name: b'{"mine": 1}'}
+
+
+def test_a_folder_from_a_newer_version_is_refused(quick_fit):
+    record = quick_fit(CONFIG, FRAME).record
+    (FOLDER / "run.json").write_text(json.dumps(record | {"format_version": 99}))
+    with pytest.raises(cedcli.InputError, match="newer version"):
+        cedcli.load_run(FOLDER)

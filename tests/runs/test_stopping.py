@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import cedcli
+from cedcli.runs import schedule
+from cedcli.runs.plan import Attempt, Plan
+from cedcli.runs.verdict import Assessment
+from cedcli.sampling import hmc
+from tests.helpers import config_for, simulate
+
+CONFIG, FRAME = config_for(clustered=False, covariates=()), simulate(people=2000)
+
+
+def fit(**mcmc):
+    overrides = {f"mcmc.{key}": value for key, value in mcmc.items()}
+    overrides["assumptions.exclusion"] = "never_taker"
+    return cedcli.fit(CONFIG, FRAME, overrides=overrides, workers=1, quiet=True)
+
+
+def test_it_runs_on_until_every_varying_row_meets_the_target():
+    run = fit(target_ess=3000, chains=4)
+    table = pd.concat([run.effects, run.parameters])
+    varying = table[table["sd"] > 0]
+    assert run.trusted and len(varying) == len(table) - 1
+    assert (varying["ess_bulk"] >= 3000).all() and (varying["rhat"] < 1.01).all()
+
+
+def test_at_the_cap_it_says_what_to_do():
+    with pytest.warns(cedcli.UntrustedRunWarning, match="Raise mcmc.max_draws from 60"):
+        run = fit(target_ess=50_000, max_draws=60)
+    assert not run.trusted and run.record["sampling"]["draws"] == 60
+
+
+def test_divergences_lead_to_adapting_again(monkeypatch):
+    # The first attempt never shortens its steps, and any energy error of note counts.
+    monkeypatch.setattr(schedule, "ATTEMPTS", (Attempt(0, 1), Attempt(0.9999, 2)))
+    monkeypatch.setattr(hmc, "DIVERGENT_ENERGY", 0.05)
+    run = fit(chains=4)
+    assert run.trusted and run.record["sampling"]["warmup"] == 150 + 300
+
+
+@pytest.mark.parametrize(
+    ("shift", "rate", "problem"), [(0, 0.001, None), (1, 0, "not converged"), (0, 0.02, "diverged")]
+)
+def test_verdict(shift, rate, problem):
+    generator = np.random.default_rng(0)
+    draws = generator.normal(size=(4, 1000, 1))
+    draws[0] += shift
+    assessment = Assessment(draws, generator.random((4, 1000)) < rate, target_ess=1000)
+    verdict = assessment.verdict(["x"], Plan((2, 2), 150, 1000, 1000, 1000, False))
+    assert verdict["trusted"] == (problem is None)
+    assert all(problem in each for each in verdict["problems"])

@@ -1,0 +1,41 @@
+"""What the docs show must run, and what they list must be what exists."""
+
+import re
+import shutil
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from cedcli.config.load import load_settings
+from cedcli.config.relevance import check_relevance
+from cedcli.config.schema import Config
+from cedcli.designs.encouragement.trial import read_trial
+from tests.helpers import ROOT
+
+
+def example(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_config_example_reads_the_simulated_trial():
+    shutil.copy(ROOT / "sample_data/bednets_simulated.csv", "trial.csv")
+    Path("trial.yaml").write_text(example("config.md", "yaml"))
+    settings = load_settings("trial.yaml")
+    assert check_relevance(settings) == []
+    assert len(read_trial(settings).arm) == 600
+
+
+def test_every_key_is_documented():
+    page = (ROOT / "docs/config.md").read_text()
+    for name, field in Config.model_fields.items():
+        is_section = isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
+        keys = [f"{name}.{key}" for key in field.annotation.model_fields] if is_section else [name]
+        assert [key for key in keys if f"`{key}`" not in page] == []
+
+
+def test_the_python_example_runs():
+    shutil.copytree(ROOT / "sample_data", "sample_data")
+    names = {}
+    exec(example("results.md", "python"), names)
+    assert names["run"].trusted
+    assert names["same"].effects.equals(names["run"].effects)
