@@ -15,7 +15,7 @@ from cedcli.sampling.adaptation import WINDOWS
 
 MOST_CLUSTER_EFFECTS = 4_000_000  # numbers stored
 WATCHED = 5  # how many of the worst quantities are checked before all the rest
-HOPELESS = 5.0  # a shortfall that, in long chains, is better met by adapting again
+HOPELESS = 5.0  # a shortfall that, in long chains, calls for more than further draws
 LONG_CHAINS = 1000
 NOTABLE_MODE = 0.01  # its share of the draws
 
@@ -117,8 +117,11 @@ class _Course:
                 if not watched:
                     return samples
                 shortfall = assessment.shortfall(watched[:1])
-            if shortfall > HOPELESS and goal >= max(LONG_CHAINS, 4 * plan.first_draws) and not last:
-                return None
+            if shortfall > HOPELESS and goal >= LONG_CHAINS:
+                if attempt == 0:
+                    return None
+                if goal * shortfall > 3 * plan.most_draws:  # the cap is no cure, only a wait
+                    return samples
             goal = plan.round_up(goal * min(1.1 * shortfall, 3))
 
 

@@ -17,6 +17,7 @@ from cedcli.sampling.target import Target
 PATH = 2.0  # in whitened units, for a normal target
 LONGEST_PATH = 8.0
 FEWEST_DRAWS = 10
+WEIGHED = 32  # draws
 NEGLIGIBLE_LOG_MASS = 10.0
 
 
@@ -55,17 +56,30 @@ def _path_length(metric: Metric, position: Array) -> float:
     return min(PATH * float(max(ratio.max(), 1)) ** 0.75, LONGEST_PATH)
 
 
-def _log_mass(density: Coordinates, metric: Metric, position: Array) -> tuple[float, float]:
-    """Limits for a mode's log mass, up to a constant, from draws within it.
+def _too_few(position: Array) -> bool:
+    """A chain that is stuck repeats one draw."""
+    return len(np.unique(position[:, 0])) < FEWEST_DRAWS
 
-    The mean log ratio of density to approximation is too high by about half of its variance.
+
+def _log_mass(
+    density: Coordinates, metric: Metric, position: Array, generator: np.random.Generator
+) -> tuple[float, float]:
+    """Limits for a mode's log mass, up to a constant, from the ratio of density to metric.
+
+    Averaged over the metric's own draws, that ratio is unbiased, and so seldom much too high,
+    however poor the metric. Over the chains' draws its logarithm errs on the high side.
     """
-    if len(position) < FEWEST_DRAWS:
-        return -np.inf, np.inf
-    position = spaced(position, 32)
-    terms = density.log_density(position) + 0.5 * np.square(metric.whiten(position)).sum(axis=1)
-    estimate, spread = float(terms.mean()) + metric.log_volume, float(terms.std())
-    return estimate - spread - spread**2, estimate + spread
+
+    def log_ratios(rows: Array) -> Array:
+        distances = np.square(metric.whiten(rows)).sum(axis=1)
+        return density.log_density(rows) + distances / 2 + metric.log_volume
+
+    fresh = metric.centre + metric.offset(generator.standard_normal((WEIGHED, len(metric.centre))))
+    low = np.logaddexp.reduce(np.nan_to_num(log_ratios(fresh), nan=-np.inf)) - np.log(WEIGHED)
+    if _too_few(position):
+        return low, np.inf
+    ratios = log_ratios(spaced(position, WEIGHED))
+    return low, max(low, ratios.mean() + ratios.std())
 
 
 def _neighbourhoods(metrics: list[Metric]) -> list[list[int]]:
@@ -80,7 +94,9 @@ def _neighbourhoods(metrics: list[Metric]) -> list[list[int]]:
     return groups
 
 
-def learn(target: Target, old: Atlas, history: History, window: Window) -> Lesson:
+def learn(
+    target: Target, old: Atlas, history: History, window: Window, generator: np.random.Generator
+) -> Lesson:
     centring = Centring.learn(target, spaced(history.position, 2 * window.probes))
     density = Coordinates(target, centring, Bends.learn(target, history.position))
     position = density.from_target(history.position)
@@ -93,7 +109,7 @@ def learn(target: Target, old: Atlas, history: History, window: Window) -> Lesso
             lambda rows: density.from_target(old.density.to_target(rows))
         )
         own = draws(modes)
-        if len(own) < FEWEST_DRAWS:
+        if _too_few(own):
             return previous
         return from_draws(target, density.force, own, window.probes, previous)
 
@@ -103,7 +119,7 @@ def learn(target: Target, old: Atlas, history: History, window: Window) -> Lesso
         for modes in _neighbourhoods(separate)
     ]
     if window.weigh and len(live) > 1:
-        masses = [_log_mass(density, metric, draws(modes)) for modes, metric in live]
+        masses = [_log_mass(density, metric, draws(modes), generator) for modes, metric in live]
         floor = max(low for low, _ in masses) - NEGLIGIBLE_LOG_MASS
         live = [each for each, (_, high) in zip(live, masses, strict=True) if not high < floor]
 

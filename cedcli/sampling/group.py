@@ -92,7 +92,9 @@ class Runner:
         return self._learn(group.step_size, history, window)
 
     def _learn(self, step_size: float, history: History, window: Window) -> Group:
-        atlas, successor, path = adaptation.learn(self._target, self._atlas, history, window)
+        atlas, successor, path = adaptation.learn(
+            self._target, self._atlas, history, window, self._generator
+        )
         mode = successor[self._chains.mode]
         position = self._atlas.density.to_target(self._chains.position)
         # Chains in a mode that is given up start again from draws in the others.

@@ -15,6 +15,7 @@ DIVERGENT_ENERGY = 1000.0
 MOST_STEPS = 64
 STEP_JITTER = 0.3
 PATH_JITTER = 0.5
+SLOWEST_SET = 0.5
 # The three-stage scheme of Blanes, Casas and Sanz-Serna (2014). For the same number of gradients
 # its energy error is far below the leapfrog's, which halves the cost on trials with many clusters.
 KICKS = (0.11888, 0.38112, 0.38112, 0.11888)
@@ -57,13 +58,24 @@ def accepted(log_ratio: Array, generator: np.random.Generator) -> Array:
     return -generator.standard_exponential(len(log_ratio)) < log_ratio
 
 
+def _jitter(atlas: Atlas, chains: int, generator: np.random.Generator) -> Array:
+    """A factor on the step size for each chain and coordinate."""
+    # A chain in a tight corner gets out on one of its shorter steps.
+    by_chain = generator.uniform(1 - STEP_JITTER, 1 + STEP_JITTER, (chains, 1))
+    # Sets of cluster effects that swing in time keep their correlation, and so hold back whatever
+    # depends on it. Each gets a pace of its own.
+    metric = atlas.metrics[0]
+    sets, _, clusters = metric.factors.shape
+    by_set = generator.uniform(SLOWEST_SET, 1, (chains, sets)).repeat(clusters, axis=1)
+    return by_chain * np.hstack([np.ones((chains, metric.shared)), by_set])
+
+
 def transition(
     atlas: Atlas, chains: Chains, step_size: float, path: float, generator: np.random.Generator
 ) -> tuple[Chains, Transition]:
     length = path * generator.uniform(1 - PATH_JITTER, 1 + PATH_JITTER)
     steps = int(min(max(round(length / step_size / len(DRIFTS)), 1), MOST_STEPS))
-    # A chain in a tight corner gets out on one of its shorter steps.
-    jitter = generator.uniform(1 - STEP_JITTER, 1 + STEP_JITTER, (len(chains.mode), 1))
+    jitter = _jitter(atlas, len(chains.mode), generator)
     step = (min(len(DRIFTS) * step_size, length) * jitter).astype(np.float32)
     momentum = generator.standard_normal(chains.whitened.shape, np.float32)
 

@@ -1,0 +1,27 @@
+import numpy as np
+
+from cedcli.sampling import adaptation
+from cedcli.sampling.atlas import Atlas
+from cedcli.sampling.bends import Bends
+from cedcli.sampling.centring import Centring
+from cedcli.sampling.coordinates import Coordinates
+from cedcli.sampling.metric import Metric
+from cedcli.sampling.modes import find_modes
+from tests.helpers import config_for, posterior_of, simulate
+
+
+def test_a_stuck_chain_cannot_outweigh_the_true_mode():
+    posterior = posterior_of(config_for(clustered=False), simulate(people=2000))
+    generator = np.random.default_rng(0)
+    true = find_modes(posterior, generator)[0]
+    false = Metric(true.centre + 1, true.loading, true.factors)
+    whitened = generator.standard_normal((2, 100, posterior.shared))
+    whitened[1] = whitened[1, 0]
+    position = np.vstack(
+        [each.centre + each.offset(w) for each, w in zip((true, false), whitened, strict=True)]
+    )
+    density = Coordinates(posterior, Centring.none(posterior), Bends.none(posterior))
+    history = adaptation.History(np.repeat([0, 1], 100), position)
+    window = adaptation.WINDOWS[3]
+    lesson = adaptation.learn(posterior, Atlas(density, [true, false]), history, window, generator)
+    assert lesson.successor.tolist() == [0, 1]
