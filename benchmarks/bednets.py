@@ -12,6 +12,14 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 COVARIATES = ["schooling_years", "owns_radio", "head_age", "km_to_clinic"]
+ROLES = {  # the data section of a config
+    "cluster": "village",
+    "assignment": "offered",
+    "uptake": "bought_nets",
+    "outcome": "malaria_cases",
+    "trials": "household_size",
+    "covariates": COVARIATES,
+}
 CENTRES, SCALES = np.array([6, 0.5, 42, 8]), np.array([3, 1, 11, 4])
 STRATA = ("never_taker", "complier", "always_taker")
 UPTAKE = np.array([[0, 0], [0, 1], [1, 1]])  # by stratum and arm

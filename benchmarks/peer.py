@@ -20,7 +20,7 @@ def standardized(trial: pd.DataFrame, covariates: list[str]) -> np.ndarray:
     return (values - values.mean(axis=0)) / scale
 
 
-def build_model(trial: pd.DataFrame, covariates: list[str], *, centred: bool) -> pm.Model:
+def build_model(trial: pd.DataFrame, covariates: list[str]) -> pm.Model:
     design = standardized(trial, covariates)
     cluster, names = pd.factorize(trial["village"])
     with pm.Model() as model:
@@ -29,10 +29,8 @@ def build_model(trial: pd.DataFrame, covariates: list[str], *, centred: bool) ->
         intercept = pm.Normal("intercept", 0, 2, shape=(3, 2))
         slopes = pm.Normal("slopes", 0, 1, shape=(3, len(covariates)))
         sd = pm.HalfNormal("sd", 1, shape=3)
-        if centred:
-            effects = pm.Normal("effects", 0, sd[:, None], shape=(3, len(names)))
-        else:
-            effects = sd[:, None] * pm.Normal("effects", 0, 1, shape=(3, len(names)))
+        # Non-centred: the centred form gives nutpie less than half the ESS a second.
+        effects = sd[:, None] * pm.Normal("effects", 0, 1, shape=(3, len(names)))
 
         total = 0
         for (arm, uptake), strata in POSSIBLE.items():

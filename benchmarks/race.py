@@ -29,14 +29,7 @@ from cedcli.runs.tasks import Job
 CLUSTERS = {500: 40, 10_000: 200, 100_000: 1_000}
 DRAWS = 1000
 CONFIG = {
-    "data": {
-        "cluster": "village",
-        "assignment": "offered",
-        "uptake": "bought_nets",
-        "outcome": "malaria_cases",
-        "trials": "household_size",
-        "covariates": bednets.COVARIATES,
-    },
+    "data": bednets.ROLES,
     "model": {"family": "binomial", "slopes": "by_stratum", "cluster_effects": "shared"},
     "priors": {"outcome": {"intercept": "normal(0, 2)"}},
     "mcmc": {"draws": DRAWS},
@@ -80,7 +73,7 @@ def report(name: str, draws: np.ndarray, seconds: float, divergences: int, ours:
     error = np.hypot(array_stats.mcse(draws, **axes), array_stats.mcse(ours, **axes))
     gap = np.max(np.abs(draws.mean(axis=(0, 1)) - ours.mean(axis=(0, 1))) / error)
     figures = f"{seconds:8.1f} {ess:8.0f} {ess / seconds:9.2f} {divergences:9} {gap:8.1f}"
-    print(f"{name:32}{figures}", flush=True)
+    print(f"{name:18}{figures}", flush=True)
     return ess / seconds
 
 
@@ -88,19 +81,15 @@ def race(people: int) -> None:
     clusters = CLUSTERS.get(people, max(people // 50, 20))
     trial = bednets.simulate(people, clusters, seed=people)
     print(f"\n{people:,} simulated people in {clusters:,} clusters")
-    print(f"{'':32}   CPU s      ESS   ESS / s  diverged  max gap")
+    print(f"{'':18}   CPU s      ESS   ESS / s  diverged  max gap")
     result = run_ced(trial)
     ours, scores = report("ced", *result, result[0]), []
-    # The number of chains does not change the score, so large trials save time with fewer.
-    chains = 4 if people < 10_000 else 2
-    for centred in (False, True):
-        model = peer.build_model(trial, bednets.COVARIATES, centred=centred)
-        compiled = nutpie.compile_pymc_model(model)
-        for low_rank in (False, True):
-            form, metric = ("non-centred", "centred")[centred], ("diagonal", "low rank")[low_rank]
-            outcome = run_nutpie(compiled, low_rank, chains)
-            scores.append(report(f"nutpie, {form}, {metric}", *outcome, result[0]))
-    print(f"ced leads the best of them by {ours / max(scores):.1f}x")
+    # The number of chains does not change the score, so the largest trials save time with one.
+    chains = 4 if people <= 10_000 else 1
+    compiled = nutpie.compile_pymc_model(peer.build_model(trial, bednets.COVARIATES))
+    for name, low_rank in (("nutpie, diagonal", False), ("nutpie, low rank", True)):
+        scores.append(report(name, *run_nutpie(compiled, low_rank, chains), result[0]))
+    print(f"ced leads the better of them by {ours / max(scores):.1f}x")
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def lay_out(runs: Sequence[Run]) -> Document:
             row[: len(Effect._fields)]: row for row in run.effects.itertuples(index=False)
         }
         for population in run.record["config"]["estimands"]["population"]:
-            table = tables.setdefault(wording.population_title(run.record, population), {})
+            table = tables.setdefault(wording.POPULATIONS[population], {})
             is_share = run.effects["estimand"] == "share"
             for block in wording.blocks(run.record, population):
                 section = table.setdefault(block.title, Section())

@@ -20,7 +20,7 @@ def _header(document: Document) -> list[str]:
     accounts = document.accounts
     if len(accounts) == 1:
         return ["", "Name", "Mean", f"{accounts[0].level} interval", "P(>0)"]
-    return ["", "Name", *(f"{each.name}: mean ({each.level} interval)" for each in accounts)]
+    return ["", "Name", *(f"{each.name} ({each.level} interval)" for each in accounts)]
 
 
 def _figures(row: Row) -> list[str]:
@@ -71,7 +71,8 @@ def as_latex(document: Document) -> str:
     for name, sentences in _prose(document):
         lines += [rf"\noindent\textbf{{{_latex(name)}.}}", *map(_latex, sentences), ""]
     for title, table in document.tables.items():
-        lines += [r"\begin{center}\small", rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}"]
+        size = r"\small" if len(document.accounts) == 1 else r"\scriptsize"
+        lines += [r"\begin{center}" + size, rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}"]
         lines += [rf"{span}{{\textbf{{{title}}}}} \\", r"\hline"]
         lines += [" & ".join(map(_latex, header)) + r" \\", r"\hline"]
         notes = []

@@ -14,6 +14,10 @@ PLURAL = {
     "always_taker": "always-takers",
     "all": "everyone",
 }
+POPULATIONS = {
+    "super": "Super-population: a fresh sample like the one in this trial",
+    "finite": "Finite population: the people in this trial",
+}
 TAKES_UP = {"never_taker": "never", "complier": "if encouraged", "always_taker": "always"}
 
 
@@ -28,13 +32,6 @@ class Block(NamedTuple):
     basis: str  # the assumptions that it rests on
     lines: list[Line]
     signed: bool = True  # whether the chance of being above zero means anything
-
-
-def population_title(record: Record, population: str) -> str:
-    if population == "finite":
-        return "Finite population: the people in this trial"
-    new = "new clusters of people" if record["counts"]["clusters"] else "new people"
-    return f"Super-population: {new} like those in this trial"
 
 
 def _by_arm(counts: list[int], people: list[int]) -> str:
@@ -55,9 +52,11 @@ def description(record: Record) -> Iterator[str]:
     plain = [name for name, coding in record["coding"].items() if coding == "1/0"]
     if plain:
         yield f"Coded 1 for yes, 0 for no: {', '.join(plain)}."
+    roles = {"assignment": " (1 is encouraged)", "uptake": " (1 is took up)"}
+    meanings = {config["data"][role]["column"]: meaning for role, meaning in roles.items()}
     for name, coding in record["coding"].items():
         if name not in plain:
-            yield f"Coding of {name}: {coding}."
+            yield f"Coding of {name}{meanings.get(name, '')}: {coding}."
     for name, missing in counts["missing"].items():
         if any(missing):
             rates = _by_arm(missing, counts["people"])

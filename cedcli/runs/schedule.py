@@ -122,7 +122,8 @@ class _Course:
                     return None
                 if goal * shortfall > 3 * plan.most_draws:  # the cap is no cure, only a wait
                     return samples
-            goal = plan.round_up(goal * min(1.1 * shortfall, 3))
+            # The worst of many noisy figures overstates the need, and looking again is cheap.
+            goal = plan.round_up(1 + goal * min(1 + 0.7 * (shortfall - 1), 3))
 
 
 def sample_posterior(job: Job, plan: Plan, workers: int, progress: Progress) -> Samples:

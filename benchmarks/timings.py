@@ -1,0 +1,82 @@
+"""Time whole fits with default settings, through the command and through Python.
+
+    python benchmarks/timings.py [PEOPLE ...]
+
+The trials are simulated, with 4 covariates and 25 people a cluster. Memory is the peak of the
+command's largest process. Python's time leaves out imports, and takes a DataFrame.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import bednets
+import numpy as np
+import pandas as pd
+import yaml
+from arviz_stats.base import array_stats  # noqa: F401  (so that no case pays for the import)
+
+import cedcli
+
+CASES = {
+    "bernoulli": ("any_malaria", "bernoulli", "super"),
+    "binomial": ("malaria_cases", "binomial", "super"),
+    "binomial, finite": ("malaria_cases", "binomial", "finite"),
+    "poisson": ("clinic_visits", "poisson", "super"),
+    "gaussian": ("haemoglobin", "gaussian", "super"),
+}
+
+
+def simulate(people: int) -> pd.DataFrame:
+    trial = bednets.simulate(people, people // 25, seed=people + 1)
+    generator = np.random.default_rng(people)
+    risk = 0.03 * trial["km_to_clinic"] - 0.5 * trial["bought_nets"]
+    return trial.assign(
+        any_malaria=(trial["malaria_cases"] > 0).astype(int),
+        clinic_visits=generator.poisson(np.exp(0.5 + risk)),
+        haemoglobin=generator.normal(12 - risk, 1).round(1),
+    )
+
+
+def command(*arguments: str) -> tuple[float, float, int]:
+    """Seconds, peak megabytes and exit status."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "cedcli", *arguments], stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    return time.perf_counter() - started, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)
+
+
+def time_case(folder: Path, trial: pd.DataFrame, name: str) -> str:
+    outcome, family, population = CASES[name]
+    data = {**bednets.ROLES, "path": "trial.csv", "outcome": outcome}
+    config = {
+        "data": data | {"trials": "household_size" if family == "binomial" else None},
+        "model": {"family": family},
+        "assumptions": {"homogeneity": ["4b", "5b"]},
+        "estimands": {"population": population},
+        "output": str(folder / "run"),
+    }
+    (folder / "trial.yaml").write_text(yaml.safe_dump(config))
+    seconds, megabytes, status = command(
+        "fit", str(folder / "trial.yaml"), "--overwrite", "--quiet"
+    )
+    summarize = command("summarize", config["output"])[0]
+    started = time.perf_counter()
+    cedcli.fit(config, trial, overwrite=True, quiet=True)
+    python = time.perf_counter() - started
+    return f"{seconds:9.1f} {python:9.1f} {summarize:9.1f} {megabytes:7.0f} {status:5}"
+
+
+if __name__ == "__main__":
+    print(f"{'':26}  ced fit    Python summarize      MB  exit")
+    with tempfile.TemporaryDirectory() as scratch:
+        for people in map(int, sys.argv[1:] or (1_000, 10_000)):
+            trial = simulate(people)
+            trial.to_csv(Path(scratch, "trial.csv"), index=False)
+            for name in CASES:
+                print(f"{people:8,} {name:17}{time_case(Path(scratch), trial, name)}", flush=True)
