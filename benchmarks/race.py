@@ -84,12 +84,13 @@ def race(people: int) -> None:
     print(f"{'':18}   CPU s      ESS   ESS / s  diverged  max gap")
     result = run_ced(trial)
     ours, scores = report("ced", *result, result[0]), []
-    # The number of chains does not change the score, so the largest trials save time with one.
-    chains = 4 if people <= 10_000 else 1
+    chains, metrics = 4, {"nutpie, diagonal": False, "nutpie, low rank": True}
+    if people > 10_000:  # where all of that would take hours
+        chains, metrics = 1, {"nutpie, low rank": True}
     compiled = nutpie.compile_pymc_model(peer.build_model(trial, bednets.COVARIATES))
-    for name, low_rank in (("nutpie, diagonal", False), ("nutpie, low rank", True)):
+    for name, low_rank in metrics.items():
         scores.append(report(name, *run_nutpie(compiled, low_rank, chains), result[0]))
-    print(f"ced leads the better of them by {ours / max(scores):.1f}x")
+    print(f"ced leads by {ours / max(scores):.1f}x")
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def time_case(folder: Path, trial: pd.DataFrame, name: str) -> str:
 if __name__ == "__main__":
     print(f"{'':26}  ced fit    Python summarize      MB  exit")
     with tempfile.TemporaryDirectory() as scratch:
-        for people in map(int, sys.argv[1:] or (1_000, 10_000)):
+        for people in map(int, sys.argv[1:] or (500, 5_000)):
             trial = simulate(people)
             trial.to_csv(Path(scratch, "trial.csv"), index=False)
             for name in CASES:

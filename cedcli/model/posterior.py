@@ -15,7 +15,7 @@ from cedcli.model.priors import JointPrior
 from cedcli.model.probit import FastProbit, Probit, Steps
 
 BLOCK_CELLS = 32_000  # chain-row pairs that stay in cache
-STARTING_SD = 0.4
+STARTING_SD = 0.25
 
 
 class Evaluator:

@@ -17,6 +17,7 @@ from cedcli.sampling.target import Target
 PATH = 2.0  # in whitened units, for a normal target
 LONGEST_PATH = 8.0
 FEWEST_DRAWS = 10
+WELL_TRODDEN = 2  # walks each way in one window
 WEIGHED = 32  # draws
 NEGLIGIBLE_LOG_MASS = 10.0
 
@@ -42,6 +43,7 @@ WINDOWS = (
 class History(NamedTuple):
     mode: Array
     position: Array  # in the target's own coordinates
+    walks: Array  # (from mode, to mode): how often a chain got there without a jump
 
 
 class Lesson(NamedTuple):
@@ -82,12 +84,20 @@ def _log_mass(
     return low, max(low, ratios.mean() + ratios.std())
 
 
-def _neighbourhoods(metrics: list[Metric]) -> list[list[int]]:
-    """Modes between which chains can walk are better served by one metric."""
+def _neighbourhoods(metrics: list[Metric], walks: Array) -> list[list[int]]:
+    """Modes between which chains can walk are better served by one metric.
+
+    Each is compared with a group's first mode only, so that a false mode lying between two real
+    ones cannot join them.
+    """
+
+    def near(one: int, other: int) -> bool:
+        trodden = min(walks[one, other], walks[other, one]) >= WELL_TRODDEN
+        return trodden or within_walking_distance(metrics[one], metrics[other])
+
     groups: list[list[int]] = []
-    for index, metric in enumerate(metrics):
-        near = (each for each in groups if within_walking_distance(metrics[each[0]], metric))
-        if group := next(near, None):
+    for index in range(len(metrics)):
+        if group := next((each for each in groups if near(each[0], index)), None):
             group.append(index)
         else:
             groups.append([index])
@@ -116,7 +126,7 @@ def learn(
     separate = [fitted([mode]) for mode in range(len(old.metrics))]
     live = [
         (modes, fitted(modes) if len(modes) > 1 else separate[modes[0]])
-        for modes in _neighbourhoods(separate)
+        for modes in _neighbourhoods(separate, history.walks)
     ]
     if window.weigh and len(live) > 1:
         masses = [_log_mass(density, metric, draws(modes), generator) for modes, metric in live]

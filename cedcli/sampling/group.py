@@ -52,6 +52,7 @@ class Runner:
     def __init__(self, target: Target, group: Group, generator: np.random.Generator) -> None:
         self._target, self._group, self._generator = target, group, generator
         self._atlas = Atlas(Coordinates(target, group.centring, group.bends), group.metrics)
+        self._walks = np.zeros((len(group.metrics),) * 2, int)
         self._chains: Chains = self._atlas.chains_at(group.mode, group.whitened)
 
     @property
@@ -62,6 +63,7 @@ class Runner:
         atlas, generator, chains = self._atlas, self._generator, self._chains
         if len(atlas.metrics) > 1:
             chains = jumps.relabel(atlas, chains, generator)
+            np.add.at(self._walks, (self._chains.mode, chains.mode), 1)
             if jump:
                 chains = jumps.jump(atlas, chains, generator)
         step_size, path = self._group.step_size, self._group.path
@@ -88,7 +90,7 @@ class Runner:
         group = replace(self.group, step_size=float(np.exp(np.mean(log_steps))))
         if not window.probes:
             return group
-        history = History(np.concatenate(modes), np.concatenate(positions))
+        history = History(np.concatenate(modes), np.concatenate(positions), self._walks)
         return self._learn(group.step_size, history, window)
 
     def _learn(self, step_size: float, history: History, window: Window) -> Group:

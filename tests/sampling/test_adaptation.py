@@ -21,7 +21,7 @@ def test_a_stuck_chain_cannot_outweigh_the_true_mode():
         [each.centre + each.offset(w) for each, w in zip((true, false), whitened, strict=True)]
     )
     density = Coordinates(posterior, Centring.none(posterior), Bends.none(posterior))
-    history = adaptation.History(np.repeat([0, 1], 100), position)
+    history = adaptation.History(np.repeat([0, 1], 100), position, np.zeros((2, 2)))
     window = adaptation.WINDOWS[3]
     lesson = adaptation.learn(posterior, Atlas(density, [true, false]), history, window, generator)
     assert lesson.successor.tolist() == [0, 1]

@@ -105,3 +105,20 @@ def test_wrong_jumps_are_caught(broken, monkeypatch):
     verdict = broken == "every jump"
     monkeypatch.setattr(jumps, "accepted", lambda ratio, _: np.full(len(ratio), verdict))
     assert mode_weight_error() > 4
+
+
+def test_mirror_modes_get_equal_weight_when_there_are_cluster_effects():
+    """Each encouraged cluster has a twin with uptake reversed, so the labels are exchangeable."""
+    generator = np.random.default_rng(0)
+    site = np.arange(120) % 12
+    frame = pd.DataFrame({"site": site, "z": site % 2, "d": generator.integers(0, 2, 120)})
+    frame["y"] = 6 * frame["d"] + generator.normal(0, 0.5, 12)[site] + generator.normal(0, 1, 120)
+    frame["y"] -= 6 * frame["d"] * frame["z"]
+    frame["d"] *= frame["z"]
+    twins = frame[frame["z"] == 1].assign(site=lambda f: f["site"] + 12, d=lambda f: 1 - f["d"])
+    posterior = posterior_of(config_for("gaussian", covariates=()), pd.concat([frame, twins]))
+    places = posterior.layout.owned_by("intercept", [1, 3])
+    draws = sample(posterior, lambda each: each.values[:, places], groups=(11, 11))
+    upper = (draws[..., 0] > draws[..., 1]).astype(float)
+    assert array_stats.mcse(upper) < 0.02
+    assert errors(upper, 0.5) < 4
