@@ -5,6 +5,7 @@ from hypothesis import settings
 
 import cedcli
 from cedcli.runs.workers import numerics
+from cedcli.sampling import hmc, modes
 from tests.helpers import QUICK
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -19,8 +20,11 @@ def _scratch_directory(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def quick_fit():
+def quick_fit(monkeypatch):
     """A fit too short to converge, for what must hold in every draw."""
+    monkeypatch.setattr(hmc, "MOST_STEPS", 1)
+    monkeypatch.setattr(modes, "MOST_MODES", 2)
+    monkeypatch.setattr(modes, "MOST_PASSES", 1)
 
     def fit(config, frame=None, overrides=None, **options):
         with warnings.catch_warnings():

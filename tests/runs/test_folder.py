@@ -9,6 +9,7 @@ import pytest
 
 import cedcli
 from cedcli.runs import fitting, schedule
+from cedcli.sampling import hmc
 from tests.helpers import config_for, simulate
 
 CONFIG, FRAME, FOLDER = config_for(), simulate(), Path("results/run")
@@ -44,7 +45,8 @@ def test_many_cluster_effects_are_thinned(quick_fit, monkeypatch):
     np.testing.assert_array_equal(thinned["effects"], whole["effects"][:, ::4])
 
 
-def test_draws_depend_on_the_seed_but_not_on_workers_or_estimands(quick_fit):
+def test_draws_depend_on_the_seed_but_not_on_workers_or_estimands(quick_fit, monkeypatch):
+    monkeypatch.setattr(hmc, "MOST_STEPS", 64)  # as in a worker that is spawned, not forked
     finite = {"estimands.population": "finite"}
     one, two = (quick_fit(CONFIG, FRAME, finite, workers=n, output=str(n)) for n in (1, 2))
     assert contents(one.folder)["effects.csv"] == contents(two.folder)["effects.csv"]

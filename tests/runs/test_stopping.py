@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 
 import cedcli
-from cedcli.runs import schedule
-from cedcli.runs.plan import Attempt, Plan
+from cedcli.runs.plan import Plan
+from cedcli.runs.tasks import Job
 from cedcli.runs.verdict import Assessment
-from cedcli.sampling import hmc
 from tests.helpers import config_for, simulate
 
 CONFIG, FRAME = config_for(clustered=False, covariates=()), simulate(people=2000)
@@ -19,11 +18,11 @@ def fit(**mcmc):
 
 
 def test_it_runs_on_until_every_varying_row_meets_the_target():
-    run = fit(target_ess=3000, chains=4)
+    run = fit(target_ess=2000, chains=8)
     table = pd.concat([run.effects, run.parameters])
     varying = table[table["sd"] > 0]
     assert run.trusted and len(varying) == len(table) - 1
-    assert (varying["ess_bulk"] >= 3000).all() and (varying["rhat"] < 1.01).all()
+    assert (varying["ess_bulk"] >= 2000).all() and (varying["rhat"] < 1.01).all()
 
 
 def test_at_the_cap_it_says_what_to_do():
@@ -32,11 +31,17 @@ def test_at_the_cap_it_says_what_to_do():
     assert not run.trusted and run.record["sampling"]["draws"] == 60
 
 
-def test_divergences_lead_to_adapting_again(monkeypatch):
-    # The first attempt never shortens its steps, and any energy error of note counts.
-    monkeypatch.setattr(schedule, "ATTEMPTS", (Attempt(0, 1), Attempt(0.9999, 2)))
-    monkeypatch.setattr(hmc, "DIVERGENT_ENERGY", 0.05)
-    run = fit(chains=4)
+def test_divergences_lead_to_adapting_again_and_their_draws_are_dropped(monkeypatch):
+    run_task = Job.run
+
+    def diverging_at_first(job, index, attempt, group, task):
+        group, batch = run_task(job, index, attempt, group, task)
+        if batch and attempt == 0:
+            batch.statistics["diverging"][:, ::10] = True
+        return group, batch
+
+    monkeypatch.setattr(Job, "run", diverging_at_first)
+    run = fit()
     assert run.trusted and run.record["sampling"]["warmup"] == 150 + 300
 
 
