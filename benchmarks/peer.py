@@ -50,7 +50,8 @@ def build_model(trial: pd.DataFrame, covariates: list[str]) -> pm.Model:
                 for earlier in stop[:stratum]:
                     chance = chance * (1 - earlier)
                 log_odds = intercept[stratum, arm] + x @ slopes[stratum] + outcome_effect
-                log_density = cases * log_odds - trials * pt.softplus(log_odds)
+                # The 2s, a constant, stop a rewrite to softplus, whose gradient repeats the exp.
+                log_density = cases * log_odds - trials * pt.log(2 + 2 * pt.exp(log_odds))
                 if len(strata) == 1:
                     total += log_density.sum()
                     likelihood = chance

@@ -218,7 +218,7 @@ class Estimands(Section):
 class Mcmc(Section):
     sampler: Annotated[Literal["hmc"], _one_of("hmc")] = "hmc"
     seed: Whole = Field(default=20160601, ge=0)
-    target_ess: Whole | None = Field(default=None, ge=100, le=100_000)
+    target_ess: Whole | None = Field(default=None, ge=1)
     chains: Whole | None = Field(default=None, ge=2, le=1024)
     warmup: Whole | None = Field(default=None, ge=1, le=100_000)
     draws: Whole | None = Field(default=None, ge=4, le=1_000_000)

@@ -85,7 +85,7 @@ class Grouping:
     """Who shares a pattern of possible strata and cells, and who is identical to whom."""
 
     def __init__(self, mixture: Mixture) -> None:
-        self._mixture = mixture
+        self.mixture = mixture
         pattern = np.column_stack(
             [mixture.possible]
             + [
@@ -98,7 +98,7 @@ class Grouping:
         self.rows = sum(len(starts) for _, starts in self._groups)
 
     def _merge(self, people: Array) -> tuple[Array, Array]:
-        mixture = self._mixture
+        mixture = self.mixture
         columns = [mixture.design.matrix[people]]
         for response in mixture.responses:
             given = (response.values, response.trials)
@@ -117,7 +117,7 @@ class Grouping:
                 yield self._block(layout, members, people[starts[rows]], copies)
 
     def _block(self, layout: Layout, people: Array, rows: Array, copies: Array) -> Block:
-        mixture, dtype = self._mixture, copies.dtype
+        mixture, dtype = self.mixture, copies.dtype
         strata = np.flatnonzero(mixture.possible[rows[0]])
         steps = min(int(strata[-1]) + 1, mixture.steps)
         predictors, responses = list(range(steps)), []

@@ -57,6 +57,11 @@ def make_plan(mcmc: Mcmc, group_size: int, columns: int, at_least: int = 0) -> P
             groups, warmup, mcmc.draws, mcmc.draws, mcmc.target_ess or FIXED_LENGTH_ESS, True
         )
     target = mcmc.target_ess or DEFAULT_TARGET_ESS
+    if target > chains * room and not mcmc.max_draws:
+        raise InputError(
+            f"mcmc.target_ess: {target:,} is out of reach, since at most {chains * room:,} draws "
+            f"of {columns:,} quantities fit in the limit of {MOST_STORED:,} numbers."
+        )
     generous = max(100 * target // chains, 10_000)
     most = mcmc.max_draws or min(max(generous, at_least), room)
     # R-hat seldom gets below its limit in chains shorter than 250, however many there are.

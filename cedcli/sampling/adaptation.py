@@ -130,7 +130,9 @@ def learn(
     ]
     if window.weigh and len(live) > 1:
         masses = [_log_mass(density, metric, draws(modes), generator) for modes, metric in live]
-        floor = max(low for low, _ in masses) - NEGLIGIBLE_LOG_MASS
+        # Only a mode with draws can take in the chains of one that is given up.
+        lows = [low for (modes, _), (low, _) in zip(live, masses, strict=True) if len(draws(modes))]
+        floor = max(lows) - NEGLIGIBLE_LOG_MASS
         live = [each for each, (_, high) in zip(live, masses, strict=True) if not high < floor]
 
     successor = np.full(len(old.metrics), -1)

@@ -76,6 +76,7 @@ CASES = {
     "family without trials": (unchanged, ["data.trials=null"], "data.trials"),
     "trials without family": (unchanged, ["model.family=poisson"], "data.trials has no effect"),
     "family not named": (unchanged, ["model.family=null"], "model.family"),
+    "target out of reach": (unchanged, ["mcmc.target_ess=1e9"], "mcmc.target_ess.*out of reach"),
     "too many draws": (unchanged, ["mcmc.draws=1000000"], "mcmc.draws.*at most"),
 }
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cedcli.model import posterior as posterior_module
+from cedcli.model import evaluator
 from cedcli.model.families import FAMILIES
 from cedcli.model.posterior import Posterior
 from cedcli.model.probit import FastProbit
@@ -69,7 +69,7 @@ def test_how_people_are_cut_into_blocks_changes_nothing(cells, monkeypatch):
     whole = posterior_of(config_for("gaussian"), frame)
     position = scattered(whole, 2)
     expected = whole.log_density(position), whole.gradient(position)
-    monkeypatch.setattr(posterior_module, "BLOCK_CELLS", cells)
+    monkeypatch.setattr(evaluator, "BLOCK_CELLS", cells)
     cut = posterior_of(config_for("gaussian"), frame)
     np.testing.assert_allclose(cut.log_density(position), expected[0])
     np.testing.assert_allclose(cut.gradient(position), expected[1], atol=1e-8)

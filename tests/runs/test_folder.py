@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import cedcli
+from cedcli.reporting.formats import FORMATS
 from cedcli.runs import fitting, schedule
 from cedcli.sampling import hmc
-from tests.helpers import config_for, simulate
+from tests.helpers import config_for, effect, simulate
 
 CONFIG, FRAME, FOLDER = config_for(), simulate(), Path("results/run")
 
@@ -119,6 +120,16 @@ def test_files_that_ced_did_not_write_are_never_replaced(name, quick_fit):
     with pytest.raises(cedcli.InputError, match=name):
         quick_fit(CONFIG, FRAME, overwrite=True)
     assert contents() == {name: b'{"mine": 1}'}
+
+
+def test_a_folder_of_format_1_opens():
+    """The fixture stands for folders that users already have, so it must never be regenerated."""
+    run = cedcli.load_run(Path(__file__).parent / "format_1")
+    assert run.record["format_version"] == 1 and run.trusted
+    assert 1000 * effect(run, "PCE")["mean"] == pytest.approx(3.13, abs=0.2)
+    for format in FORMATS:
+        assert "iTME1" in cedcli.summarize(run, format=format)
+    assert arviz.from_netcdf(run.folder / "draws.nc").posterior["parameters"].shape == (2, 700, 4)
 
 
 def test_a_folder_from_a_newer_version_is_refused(quick_fit):

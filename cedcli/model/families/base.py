@@ -1,4 +1,4 @@
-"""What a family supplies. Nothing outside this folder knows one family from another."""
+"""What a family supplies. The likelihood and the estimands use nothing else."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple

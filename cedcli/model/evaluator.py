@@ -1,0 +1,101 @@
+"""The posterior density and its gradient, for many positions at once."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from cedcli.arrays import Array
+from cedcli.model.blocks import Grouping
+from cedcli.model.layout import KNEE, Layout
+from cedcli.model.likelihood import BlockLikelihood, Parameters
+from cedcli.model.priors import JointPrior
+from cedcli.model.probit import Steps
+
+BLOCK_CELLS = 32_000  # chain-row pairs that stay in cache
+
+
+class Evaluator:
+    """The posterior in one precision, with one version of the probit."""
+
+    def __init__(
+        self, layout: Layout, grouping: Grouping, chains: int, dtype: type, probit: type[Steps]
+    ) -> None:
+        self._layout = layout
+        self._dtype, self._probit = dtype, probit
+        self._effects_shape = len(layout.sets), grouping.mixture.clusters
+        most_rows = BLOCK_CELLS // chains
+        self.blocks = list(grouping.blocks(layout, most_rows, dtype))
+        self._batch = BLOCK_CELLS // max(block.design.shape[1] for block in self.blocks)
+        self._loading: Array = layout.coefficient_loading.reshape(
+            len(layout.parameters), -1
+        ).astype(dtype)
+        self._set_to_sd = np.eye(layout.sds.stop, dtype=dtype)[layout.set_sd]
+        self._prior = JointPrior([parameter.prior for parameter in layout.parameters], dtype)
+        # Changing units is linear, so a prior stated in the user's needs no Jacobian.
+        stated = np.array([parameter.prior.in_user_units for parameter in layout.parameters])
+        self._to_stated: Array | None = None
+        if stated.any():
+            self._to_stated = np.where(stated, layout.to_user, np.eye(len(stated))).astype(dtype)
+            self._stated_origin = (stated * layout.user_origin).astype(dtype)
+
+    def batches(self, position: Array) -> Iterator[Array]:
+        for start in range(0, len(position), self._batch):
+            yield position[start : start + self._batch].astype(self._dtype, copy=False)
+
+    def unpack(self, position: Array) -> tuple[Parameters, Array, Array]:
+        """The parameters, the globals' derivatives by their coordinates, the unscaled effects."""
+        layout, chains = self._layout, len(position)
+        values, stretch = layout.constrain(position[:, : len(layout.parameters)])
+        coefficients = (values @ self._loading).reshape(chains, layout.predictors, -1)
+        standard = position[:, len(layout.parameters) :].reshape(chains, *self._effects_shape)
+        effects = standard * values.take(layout.set_sd, axis=1)[..., None]
+        return Parameters(values, coefficients.transpose(1, 0, 2), effects), stretch, standard
+
+    def likelihoods(self, parameters: Parameters) -> Iterator[BlockLikelihood]:
+        return (BlockLikelihood(block, parameters, self._probit) for block in self.blocks)
+
+    def log_density(self, position: Array) -> Array:
+        return self._in_batches(self._log_density, position)
+
+    def gradient(self, position: Array) -> Array:
+        return self._in_batches(self._gradient, position)
+
+    def _in_batches(self, function: Callable[[Array], Array], position: Array) -> Array:
+        results = [function(batch) for batch in self.batches(position)]
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+    def _log_prior(self, values: Array) -> tuple[Array, Array]:
+        if self._to_stated is None:
+            return self._prior(values)
+        log_density, derivative = self._prior(values @ self._to_stated + self._stated_origin)
+        return log_density, derivative @ self._to_stated.T
+
+    def _log_density(self, position: Array) -> Array:
+        parameters, stretch, standard = self.unpack(position)
+        total = (self._log_prior(parameters.values)[0] + np.log(stretch)).sum(axis=1)
+        total -= 0.5 * np.vecdot(standard, standard).sum(axis=1)
+        for likelihood in self.likelihoods(parameters):
+            total += likelihood.total()
+        return total
+
+    def _gradient(self, position: Array) -> Array:
+        layout, chains = self._layout, len(position)
+        parameters, stretch, standard = self.unpack(position)
+        by = Parameters(
+            self._log_prior(parameters.values)[1],
+            np.zeros(parameters.coefficients.shape, self._dtype),
+            np.zeros(parameters.effects.shape, self._dtype),
+        )
+        for likelihood in self.likelihoods(parameters):
+            likelihood.add_derivatives(by)
+
+        by_value = by.coefficients.transpose(1, 0, 2).reshape(chains, -1) @ self._loading.T
+        by_value += by.values
+        by_value[:, layout.sds] += np.vecdot(by.effects, standard) @ self._set_to_sd
+        by_value *= stretch
+        # The Jacobians of the softplus and of the exponential.
+        by_value[:, layout.sds] += (1 - stretch[:, layout.sds]) / KNEE
+        by_value[:, layout.extras] += 1
+        by_standard = by.effects * parameters.values.take(layout.set_sd, axis=1)[..., None]
+        by_standard -= standard
+        return np.concatenate([by_value, by_standard.reshape(chains, -1)], axis=1)
