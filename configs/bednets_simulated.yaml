@@ -9,5 +9,8 @@ data:
   covariates: [schooling_years, owns_radio, head_age, km_to_clinic]
 model:
   family: binomial
+  # Simpler than the defaults, which let slopes differ by arm and village effects by stratum.
+  slopes: by_stratum
+  cluster_effects: shared
 assumptions:
   homogeneity: [4b, 5b]
