@@ -6,14 +6,17 @@ from cedcli.errors import InputError, UntrustedRunWarning
 from cedcli.version import __version__
 
 if TYPE_CHECKING:
-    from cedcli.api import fit, load_run, summarize
+    from cedcli.analysis.inspection import Check
+    from cedcli.api import check, fit, load_run, summarize
     from cedcli.runs.folder import Run
 
 __all__ = [
+    "Check",
     "InputError",
     "Run",
     "UntrustedRunWarning",
     "__version__",
+    "check",
     "fit",
     "load_run",
     "summarize",

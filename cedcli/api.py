@@ -7,16 +7,38 @@ from pathlib import Path
 
 import pandas as pd
 
-from cedcli.config.load import ConfigSource, load_settings
-from cedcli.config.relevance import check_relevance
-from cedcli.designs.encouragement.trial import read_trial
+from cedcli.analysis.inspection import Check, inspect
+from cedcli.config.load import ConfigSource, Settings, load_settings
+from cedcli.config.relevance import Found, check_relevance
+from cedcli.designs.encouragement.model import effect_groups
+from cedcli.designs.encouragement.record import describe_trial
+from cedcli.designs.encouragement.trial import Trial, read_trial
 from cedcli.errors import InputError, UntrustedRunWarning, suggestion
-from cedcli.reporting.formats import FORMATS
-from cedcli.reporting.progress import show_progress
-from cedcli.runs.fitting import fit_into, resolved_config
+from cedcli.reporting.formats import CHECK_FORMATS, FORMATS
 from cedcli.runs.folder import FILES, Run, check_writable, newest_run, read_run
 from cedcli.runs.repeat import Earlier, compare_with_folder
-from cedcli.runs.workers import allotted_cpus
+
+
+def _read(
+    config: ConfigSource, data: pd.DataFrame | None, overrides: Mapping[str, object] | None
+) -> tuple[Settings, Trial]:
+    settings = load_settings(config, overrides)
+    trial = read_trial(settings, data)
+    clustered = effect_groups(trial)[0] is not None
+    found = Found(trial.outcome.family, clustered, bool(trial.design_columns))
+    for note in check_relevance(settings, found):
+        warnings.warn(note, stacklevel=3)
+    return settings, trial
+
+
+def check(
+    config: ConfigSource,
+    data: pd.DataFrame | None = None,
+    *,
+    overrides: Mapping[str, object] | None = None,
+) -> Check:
+    """Read a trial as `fit` would and say what randomization alone shows. Nothing is written."""
+    return inspect(*_read(config, data, overrides))
 
 
 def fit(
@@ -35,23 +57,27 @@ def fit(
     `data.path`. `overrides` maps dotted keys to values. Bad input raises `InputError` before any
     sampling; a run that is not to be trusted is returned with an `UntrustedRunWarning`.
     """
+    # Nothing else needs the sampler's libraries, which take a while to import.
+    from cedcli.reporting.progress import show_progress
+    from cedcli.runs.fitting import fit_into
+    from cedcli.runs.workers import allotted_cpus
+
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
-    settings = load_settings(config, overrides)
-    for note in check_relevance(settings):
-        warnings.warn(note, stacklevel=2)
-    trial = read_trial(settings, data)
+    settings, trial = _read(config, data, overrides)
+    description = describe_trial(settings, trial)
     folder = settings.output if output is None else Path(output)
     earlier = Earlier()
     if not overwrite:
-        earlier = compare_with_folder(folder, resolved_config(settings, trial), trial.fingerprint())
+        earlier = compare_with_folder(folder, description["config"], description["data_hash"])
     if not earlier.up_to_date:
         check_writable(folder)
         with show_progress(quiet=quiet) as progress:
             fit_into(
                 folder,
-                settings,
+                settings.config,
                 trial,
+                description,
                 workers=workers or allotted_cpus(),
                 progress=progress,
                 least_draws=earlier.draws,
@@ -73,9 +99,18 @@ def load_run(run: str | Path | None = None) -> Run:
     return loaded
 
 
-def summarize(*runs: Run | str | Path, format: str = "table") -> str:
-    """The tables of one run, or of several side by side: table, csv, json, markdown or latex."""
-    if format not in FORMATS:
-        raise InputError(f"'{format}' is not a format. {suggestion(format, FORMATS)}")
-    loaded = [run if isinstance(run, Run) else load_run(run) for run in runs]
+def summarize(*runs: Run | Check | str | Path, format: str = "table") -> str:
+    """The tables of one run, or of several side by side: table, csv, json, markdown or latex.
+
+    Or those of one check, in the first three of these formats.
+    """
+    checks = [run for run in runs if isinstance(run, Check)]
+    if format not in (formats := CHECK_FORMATS if checks else FORMATS):
+        raise InputError(f"'{format}' is not a format. {suggestion(format, formats)}")
+    if checks and len(runs) > 1:
+        raise InputError("A check can only be summarized alone.")
+    if checks:
+        return CHECK_FORMATS[format](checks[0])
+    fitted = [run for run in runs if not isinstance(run, Check)]
+    loaded = [run if isinstance(run, Run) else load_run(run) for run in fitted]
     return FORMATS[format](loaded or [load_run()])

@@ -25,3 +25,8 @@ def read_text(path: Path, role: str, most_bytes: int) -> str:
     if match is None:
         raise InputError(f"The {role} file {path} is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(match)
+
+
+def printable(text: str) -> str:
+    """Control characters, which a label in the data could hold, become spaces."""
+    return "".join(each if each.isprintable() else " " for each in text)

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 import typer
 
 from cedcli.errors import InputError
+from cedcli.text import printable
 
 BAD_INPUT, UNTRUSTED, STOPPED = 2, 3, 75
 
 
 def _say(prefix: str, message: object) -> None:
-    printable = (each if each.isprintable() or each == "\n" else " " for each in str(message))
-    print(f"{prefix}: {''.join(printable)}", file=sys.stderr)
+    print(f"{prefix}:", "\n".join(map(printable, str(message).split("\n"))), file=sys.stderr)
 
 
 @contextmanager

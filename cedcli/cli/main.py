@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so the user's data
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key. Repeatable."),
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -48,16 +55,35 @@ def _show(runs: "list[Run]", format: str) -> None:
 
 
 @app.command()
+def check(
+    config: ConfigPath,
+    assignments: Assignments = None,
+    format: Annotated[str, typer.Option(metavar="NAME", help="table, csv or json.")] = "table",
+) -> None:
+    """Show what was read, and what randomization alone says. Nothing is sampled or written.
+
+    \b
+    Example: ced check configs/hk_masks.yaml
+    """
+    with plain_failures():
+        from cedcli.config.load import parse_overrides
+
+        found = cedcli.check(config, overrides=parse_overrides(assignments or []))
+        for problem in found.problems:
+            warnings.warn(problem, stacklevel=1)
+        print(cedcli.summarize(found, format=format))
+        if found.problems:
+            raise typer.Exit(UNTRUSTED)
+
+
+@app.command()
 def fit(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")],
+    config: ConfigPath,
     output: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The run folder. Default: results/<config name>."),
     ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key. Repeatable."),
-    ] = None,
+    assignments: Assignments = None,
     workers: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Processes. Default: the CPUs allotted."),

@@ -146,6 +146,7 @@ class Data(Section):
     uptake: Uptake
     outcome: Outcome
     trials: Name | None = None
+    block: Name | None = None
     frequency: Name | None = None
     covariates: Several[Name] = []
     categorical: Several[Name] = []
@@ -156,6 +157,8 @@ class Model(Section):
     family: Annotated[str, _one_of(*FAMILIES)] | None = None
     slopes: Annotated[Slopes, _one_of(*get_args(Slopes))] = "by_cell"
     cluster_effects: Annotated[ClusterEffects, _one_of(*get_args(ClusterEffects))] = "by_stratum"
+    cluster_size: bool = False
+    trust_shape: bool = False
 
 
 class Assumptions(Section):
@@ -199,6 +202,9 @@ class OutcomePriors(RegressionPriors):
     cell_slopes: CoefficientPrior = None
     stratum_cluster_sd: PositivePrior = None
     variance: PositivePrior = None
+    precision: PositivePrior = None
+    scale: PositivePrior = None
+    width: PositivePrior = None
 
 
 class Priors(Section):

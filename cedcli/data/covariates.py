@@ -59,8 +59,25 @@ def _numbers(column: Column, values: Array, description: str) -> Covariate:
     return Covariate(columns, missing, description)
 
 
+def indicators(name: str, level: Array, names: Array) -> tuple[dict[str, Array], str]:
+    """A column for each level but the commonest, and their description."""
+    sizes = np.bincount(level)
+    reference = int(sizes.argmax())
+    columns = {
+        f"{name}={label}": (level == index).astype(float)
+        for index, label in enumerate(names)
+        if index != reference
+    }
+    # Rarest first, since that is where a misspelling shows.
+    others = [f"'{names[at]}' ({sizes[at]:,})" for at in np.argsort(sizes) if at != reference]
+    return (
+        columns,
+        f"{listing(others, most=5)}, against '{names[reference]}' ({sizes[reference]:,})",
+    )
+
+
 def _categories(column: Column) -> Covariate:
-    """An indicator for each level but the commonest. Missing is a level of its own."""
+    """Missing is a level of its own."""
     keys = np.where(column.missing_labels, "", column.folded)
     _, first, level_of = np.unique(keys, return_index=True, return_inverse=True)
     if len(first) > MOST_LEVELS:
@@ -69,17 +86,7 @@ def _categories(column: Column) -> Covariate:
             f"and the limit is {MOST_LEVELS}. Group them, or remove it from the list."
         )
     names = np.where(column.missing_labels, "(missing)", column.labels)[first]
-    level = level_of[column.codes]
-    sizes = np.bincount(level)
-    reference = int(sizes.argmax())
-    columns = {
-        f"{column.name}={name}": (level == index).astype(float)
-        for index, name in enumerate(names)
-        if index != reference
-    }
-    # Rarest first, since that is where a misspelling shows.
-    others = [f"'{names[at]}' ({sizes[at]:,})" for at in np.argsort(sizes) if at != reference]
-    description = f"{listing(others, most=5)}, against '{names[reference]}' ({sizes[reference]:,})"
+    columns, description = indicators(column.name, level_of[column.codes], names)
     if len(set(keys[~column.missing_labels])) < np.sum(~column.missing_labels):
         description += ", letter case ignored"
     return Covariate(columns, column.missing, description)

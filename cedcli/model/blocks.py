@@ -25,8 +25,12 @@ class Observed(NamedTuple):
     family: Family
     values: Array
     trials: Array | None
-    rows: slice  # of the block's predictors: one for each possible stratum
-    extras: list[Array]  # where each extra is stored, for each possible stratum
+    rows: slice  # of the block's predictors: one for each possible stratum, or one for them all
+    extras: list[Array]  # where each extra is stored, for each of those predictors
+
+    @property
+    def common(self) -> bool:
+        return self.rows.stop == self.rows.start + 1
 
 
 class ClusterRuns:
@@ -69,7 +73,15 @@ class Block:
     predictors: Array
     design: Array  # (column, row)
     responses: tuple[Observed, ...]
+    cluster: Array | None  # of each row
     runs: ClusterRuns | None
+    lone: bool  # whether their clusters' effects are summed out
+
+    @property
+    def row_of(self) -> Array:
+        """For each of the people."""
+        rows = np.arange(self.design.shape[1])
+        return rows if self.copies is None else rows.repeat(self.copies.astype(int))
 
 
 def distinct_rows(table: Array, *keys: Array) -> tuple[Array, Array]:
@@ -88,6 +100,7 @@ class Grouping:
         self.mixture = mixture
         pattern = np.column_stack(
             [mixture.possible]
+            + ([] if mixture.cluster is None else [mixture.cluster < 0])
             + [
                 np.where(np.isnan(response.values)[:, None], -1, response.observed_cell)
                 for response in mixture.responses
@@ -101,8 +114,9 @@ class Grouping:
         mixture = self.mixture
         columns = [mixture.design.matrix[people]]
         for response in mixture.responses:
-            given = (response.values, response.trials)
-            columns += [np.nan_to_num(column[people]) for column in given if column is not None]
+            columns.append(response.family.coarsen(np.nan_to_num(response.values[people])))
+            if response.trials is not None:
+                columns.append(np.nan_to_num(response.trials[people]))
         keys = [] if mixture.cluster is None else [mixture.cluster[people]]
         order, starts = distinct_rows(np.column_stack(columns), *keys)
         merge = len(starts) < MERGING_PAYS_BELOW * len(people)
@@ -127,17 +141,20 @@ class Grouping:
             if np.isnan(response.values[rows[0]]):
                 continue
             own = cell_predictors[response.observed_cell[rows[0], strata]]
+            own = own[:1] if np.ptp(own) == 0 else own
             responses.append(
                 Observed(
                     response.family,
-                    response.values[rows].astype(dtype),
+                    response.family.encode(response.values[rows]).astype(dtype),
                     None if response.trials is None else response.trials[rows].astype(dtype),
                     slice(len(predictors), len(predictors) + len(own)),
-                    [layout.owned_by(extra.name, own) for extra in response.family.extras],
+                    [layout.places(extra.name, own) for extra in response.family.extras],
                 )
             )
             predictors += list(own)
         loading = layout.set_loading[predictors].astype(dtype)
+        lone = mixture.cluster is not None and bool(mixture.cluster[rows[0]] < 0)
+        cluster = None if mixture.cluster is None or lone else mixture.cluster[rows]
         return Block(
             people=people,
             copies=copies if len(people) > len(rows) else None,
@@ -146,5 +163,7 @@ class Grouping:
             predictors=np.array(predictors, int),
             design=mixture.design.matrix[rows].T.astype(dtype, order="C"),
             responses=tuple(responses),
-            runs=None if mixture.cluster is None else ClusterRuns(mixture.cluster[rows], loading),
+            cluster=cluster,
+            lone=lone,
+            runs=None if cluster is None else ClusterRuns(cluster, loading),
         )

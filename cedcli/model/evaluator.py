@@ -6,8 +6,9 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.model.blocks import Grouping
-from cedcli.model.layout import KNEE, Layout
-from cedcli.model.likelihood import BlockLikelihood, Parameters
+from cedcli.model.layout import KNEE, Layout, Parameters
+from cedcli.model.likelihood import BlockLikelihood
+from cedcli.model.lone import Flattening
 from cedcli.model.priors import JointPrior
 from cedcli.model.probit import Steps
 
@@ -25,6 +26,8 @@ class Evaluator:
         self._effects_shape = len(layout.sets), grouping.mixture.clusters
         most_rows = BLOCK_CELLS // chains
         self.blocks = list(grouping.blocks(layout, most_rows, dtype))
+        lone = any(block.lone for block in self.blocks)
+        self.flattening = Flattening(layout, dtype) if lone else None
         self._batch = BLOCK_CELLS // max(block.design.shape[1] for block in self.blocks)
         self._loading: Array = layout.coefficient_loading.reshape(
             len(layout.parameters), -1
@@ -52,7 +55,9 @@ class Evaluator:
         return Parameters(values, coefficients.transpose(1, 0, 2), effects), stretch, standard
 
     def likelihoods(self, parameters: Parameters) -> Iterator[BlockLikelihood]:
-        return (BlockLikelihood(block, parameters, self._probit) for block in self.blocks)
+        flat = self.flattening.apply(parameters) if self.flattening else parameters
+        for block in self.blocks:
+            yield BlockLikelihood(block, flat if block.lone else parameters, self._probit)
 
     def log_density(self, position: Array) -> Array:
         return self._in_batches(self._log_density, position)
@@ -86,8 +91,11 @@ class Evaluator:
             np.zeros(parameters.coefficients.shape, self._dtype),
             np.zeros(parameters.effects.shape, self._dtype),
         )
-        for likelihood in self.likelihoods(parameters):
-            likelihood.add_derivatives(by)
+        by_flat = by.zeros() if self.flattening else by
+        for block, likelihood in zip(self.blocks, self.likelihoods(parameters), strict=True):
+            likelihood.add_derivatives(by_flat if block.lone else by)
+        if self.flattening:
+            self.flattening.add_derivatives(self.flattening.apply(parameters), by_flat, by)
 
         by_value = by.coefficients.transpose(1, 0, 2).reshape(chains, -1) @ self._loading.T
         by_value += by.values

@@ -1,6 +1,6 @@
 """Which parameters a mixture has, and how they add up to its linear predictors.
 
-The predictors are the strata steps, then the cells of each response. Every coefficient is a sum
+The predictors are the strata steps, then each response's regressions. Every coefficient is a sum
 of global parameters, and every predictor's cluster effect a sum of *sets* of cluster effects, so
 two matrices of zeros and ones carry all of the `slopes` and `cluster_effects` settings.
 """
@@ -8,12 +8,13 @@ two matrices of zeros and ones carry all of the `slopes` and `cluster_effects` s
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.model.families.base import Family
-from cedcli.model.mixture import Mixture, Response
+from cedcli.model.mixture import Mixture, Regression, Response
 from cedcli.model.priors import Prior
 
 KNEE = 0.1  # of the softplus that keeps an SD positive
@@ -42,6 +43,20 @@ def softplus(free: Array) -> tuple[Array, Array]:
     """
     value = np.logaddexp(0, free / KNEE)
     return KNEE * value, -np.expm1(-value)
+
+
+class Parameters(NamedTuple):
+    """A batch of parameter values, or of derivatives by them, as the likelihood uses them."""
+
+    values: Array  # (chain, global parameter)
+    coefficients: Array  # (predictor, chain, design column)
+    effects: Array  # (chain, set, cluster)
+
+    def of(self, chains: slice) -> "Parameters":
+        return Parameters(self.values[chains], self.coefficients[:, chains], self.effects[chains])
+
+    def zeros(self) -> "Parameters":
+        return Parameters(*(np.zeros(each.shape, each.dtype) for each in self))
 
 
 class Kind(IntEnum):
@@ -132,11 +147,16 @@ def _strata_part(mixture: Mixture) -> _Part:
     return part
 
 
+def _regressions(response: Response) -> list[Regression]:
+    return list(dict.fromkeys(cell.regression for cell in response.cells))
+
+
 def _response_part(mixture: Mixture, response: Response, first: int) -> _Part:
     family = response.family
     priors = {**response_defaults(family), **response.priors}
-    part = _Part(mixture, response.name, priors, family.location, family.scale)
-    cells = dict(enumerate(response.cells, first))
+    units = (family.location, family.scale) if family.linear else (0, 1)
+    part = _Part(mixture, response.name, priors, *units)
+    cells = dict(enumerate(_regressions(response), first))
     by_stratum = {
         name: [predictor for predictor, cell in cells.items() if cell.stratum == stratum]
         for stratum, name in enumerate(mixture.strata)
@@ -152,9 +172,14 @@ def _response_part(mixture: Mixture, response: Response, first: int) -> _Part:
         for predictor, cell in cells.items():
             part.slopes("cell_slopes", (cell.name,), [predictor])
     for extra in family.extras:
-        for predictor, cell in cells.items():
-            unit = family.scale**extra.unit_power
-            part.add(extra.name, (cell.name,), Kind.EXTRA, unit, [predictor])
+        unit = family.scale**extra.unit_power
+        if extra.entries is None:
+            for predictor, cell in cells.items():
+                part.add(extra.name, (cell.name,), Kind.EXTRA, unit, [predictor])
+        for shape in dict.fromkeys(cell.shape for cell in cells.values()):
+            sharers = [predictor for predictor, cell in cells.items() if cell.shape == shape]
+            for entry in extra.entries or ():
+                part.add(extra.name, (shape, entry), Kind.EXTRA, unit, sharers)
     part.effects("cluster_sd", (), {"all": list(cells)})
     if response.cluster_effects == "by_stratum":
         part.effects("stratum_cluster_sd", (), by_stratum)
@@ -170,14 +195,20 @@ class Layout:
         self.cell_predictors: list[Array] = []  # for each response
         for response in mixture.responses:
             parts.append(_response_part(mixture, response, self.predictors))
-            self.cell_predictors.append(self.predictors + np.arange(len(response.cells)))
-            self.predictors += len(response.cells)
+            regressions = _regressions(response)
+            own = [regressions.index(cell.regression) for cell in response.cells]
+            self.cell_predictors.append(self.predictors + np.array(own))
+            self.predictors += len(regressions)
 
         declared = [parameter for part in parts for parameter in part.parameters]
         self.parameters = sorted(declared, key=lambda parameter: parameter.kind)
         index = {parameter: at for at, parameter in enumerate(self.parameters)}
         self._reading_order = [index[parameter] for parameter in declared]
         self.names = [parameter.name for parameter in declared]
+        self._places: dict[tuple[str, int], list[int]] = {}
+        for at, parameter in enumerate(self.parameters):
+            for predictor in parameter.predictors:
+                self._places.setdefault((parameter.role, predictor), []).append(at)
         kinds = [parameter.kind for parameter in self.parameters]
         self.sds = slice(0, kinds.count(Kind.CLUSTER_SD))
         self.extras = slice(self.sds.stop, self.sds.stop + kinds.count(Kind.EXTRA))
@@ -210,10 +241,30 @@ class Layout:
         """Global parameters in the user's units, in the order of `names`."""
         return (values @ self.to_user + self.user_origin)[:, self._reading_order]
 
-    def owned_by(self, role: str, predictors: Iterable[int]) -> Array:
-        """Where each predictor's own intercept, or extra, is stored."""
-        places = {p.predictors: at for at, p in enumerate(self.parameters) if p.role == role}
-        return np.array([places[(predictor,)] for predictor in predictors], int)
+    def places(self, role: str, predictors: Iterable[int]) -> Array:
+        """(predictor, entry): where their parameters of one role are stored."""
+        return np.array([self._places.get((role, each), []) for each in predictors], int)
+
+    def intercepts(self, predictors: Iterable[int]) -> Array:
+        return self.places("intercept", predictors).ravel()
+
+    def extras_of(self, values: Array, family: Family, cells: Iterable[int]) -> list[Array]:
+        """Each is (cell, chain, entry)."""
+        return [values[:, self.places(extra.name, cells)].swapaxes(0, 1) for extra in family.extras]
+
+    def cluster_variances(self, values: Array) -> Array:
+        """(predictor, chain, 1)"""
+        return (self.set_loading @ values.T[self.set_sd] ** 2)[..., None]
+
+    def predict(
+        self, parameters: Parameters, predictors: Array, design: Array, cluster: Array | None
+    ) -> Array:
+        """(predictor, chain, person), for a (column, person) design."""
+        result = parameters.coefficients[predictors] @ design
+        if cluster is not None:
+            loading = self.set_loading[predictors].astype(result.dtype)
+            result += (loading @ parameters.effects.take(cluster, axis=2)).swapaxes(0, 1)
+        return result
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
         """The global parameters of some positions, and the derivative of each by its coordinate."""

@@ -1,21 +1,15 @@
 """The likelihood of one block of people, with the strata summed out."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from cedcli.arrays import ONE, Array, capped_exp
 from cedcli.model.blocks import Block
 from cedcli.model.families.base import weighted
+from cedcli.model.layout import Parameters
 from cedcli.model.probit import Steps
 
-
-class Parameters(NamedTuple):
-    """A batch of parameter values, or of derivatives by them, as the likelihood uses them."""
-
-    values: Array  # (chain, global parameter)
-    coefficients: Array  # (predictor, chain, design column)
-    effects: Array  # (chain, set, cluster)
+# Added to chances that are then divided by their sum, for each precision.
+_SMALLEST = {4: np.array(1e-30, np.float32), 8: np.array(1e-300)}
 
 
 class BlockLikelihood:
@@ -32,35 +26,39 @@ class BlockLikelihood:
         self._predictors = predictors
         self._steps = probit(predictors[: block.steps])
         self._distributions = [
-            response.family.at(
+            response.family.density(
                 predictors[response.rows],
                 response.trials,
-                [parameters.values.T[places, :, None] for places in response.extras],
+                [
+                    parameters.values.take(places, axis=1).swapaxes(0, 1)
+                    for places in response.extras
+                ],
             )
             for response in block.responses
         ]
 
-    def _log_densities(self) -> Array:
-        """Of all that was observed, under each possible stratum."""
-        block = self._block
-        densities = [
-            distribution.log_density(response.values)
-            for distribution, response in zip(self._distributions, block.responses, strict=True)
-        ]
-        if densities:
-            return sum(densities[1:], densities[0])
-        return np.zeros((len(block.strata), *self._predictors.shape[1:]), self._predictors.dtype)
+    def _each_density(self, *, common: bool) -> list[Array]:
+        """Of the responses that are the same under every possible stratum, or of the others."""
+        pairs = zip(self._distributions, self._block.responses, strict=True)
+        return [each.log_density(seen.values) for each, seen in pairs if seen.common == common]
 
-    def _terms(self, first_step: int) -> tuple[Array, Array]:
+    def _log_densities(self) -> Array:
+        """Of all that tells the possible strata apart, under each."""
+        first, *others = self._each_density(common=False)
+        return sum(others, first)
+
+    def _terms(self, first_step: int) -> tuple[Array, Array | float]:
         """Each possible stratum's term of the likelihood, and the log of a factor taken out."""
-        terms = self._log_densities()
-        if len(terms) == 1:
-            shift, terms = terms[0], np.ones_like(terms)
-        else:
-            shift = terms.max(axis=0)
-            terms -= shift
-            np.exp(terms, out=terms)
         chances = self._steps.probabilities(self._block.strata, first_step)
+        if all(response.common for response in self._block.responses):
+            terms = np.empty((len(chances), *self._predictors.shape[1:]), self._predictors.dtype)
+            for index, chance in enumerate(chances):
+                np.add(chance, _SMALLEST[terms.itemsize], out=terms[index])
+            return terms, 0.0
+        terms = self._log_densities()
+        shift = terms.max(axis=0)
+        terms -= shift
+        np.exp(terms, out=terms)
         for index, chance in enumerate(chances):
             terms[index] *= chance
         return terms, shift
@@ -70,12 +68,14 @@ class BlockLikelihood:
         terms, shift = self._terms(first_step=0)
         each = np.log(terms.sum(axis=0))
         each += shift
+        for density in self._each_density(common=True):
+            each += density[0]
         return weighted(each, self._block.copies).sum(axis=-1)
 
     def membership(self) -> Array:
         """Each possible stratum's probability, given all that was observed."""
         strata = self._block.strata
-        if len(strata) != 2:
+        if len(strata) != 2 or all(response.common for response in self._block.responses):
             terms, _ = self._terms(first_step=strata[0])  # earlier steps cancel
             terms /= terms.sum(axis=0)
             return terms
@@ -89,6 +89,16 @@ class BlockLikelihood:
         np.divide(odds, total, out=result[1])
         return result
 
+    def average(self, values: Array, among: Array) -> Array:
+        """Over some of the possible strata, by their probabilities before any response is seen."""
+        strata = tuple(np.array(self._block.strata)[among].tolist())
+        if len(strata) == 1:
+            return values[among][0]
+        chances = (
+            np.array(self._steps.probabilities(strata, strata[0])) + _SMALLEST[values.itemsize]
+        )
+        return (chances * values[among]).sum(axis=0) / chances.sum(axis=0)
+
     def add_derivatives(self, into: Parameters) -> None:
         """A mixture's score is its strata's scores, weighted by membership."""
         block = self._block
@@ -97,9 +107,14 @@ class BlockLikelihood:
         self._step_derivatives(membership, derivative[: block.steps])
         weight = block.copies if membership is None else weighted(membership, block.copies)
         for distribution, response in zip(self._distributions, block.responses, strict=True):
-            by_extras = distribution.derivatives(response.values, weight, derivative[response.rows])
+            by_extras = distribution.derivatives(
+                response.values,
+                block.copies if response.common else weight,
+                derivative[response.rows],
+            )
             for places, by_extra in zip(response.extras, by_extras, strict=True):
-                np.add.at(into.values.T, places, by_extra[..., 0])
+                for own, by_own in zip(places, by_extra, strict=True):
+                    into.values[:, own] += by_own
 
         count, chains, rows = derivative.shape
         by_coefficient = derivative.reshape(-1, rows) @ block.design.T

@@ -6,17 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cedcli.arrays import Array
+from cedcli.arrays import Array, standardized
 from cedcli.model.families.base import Family
 from cedcli.model.priors import Prior
 
 Slopes = Literal["by_cell", "by_stratum", "shared"]
 ClusterEffects = Literal["by_stratum", "shared"]
-
-
-def standardized(values: Array, centre: float, scale: float) -> Array:
-    """Rounded far below anything that matters, so that a change of units leaves the same draws."""
-    return np.round((values - centre) / scale, 10)
 
 
 @dataclass(frozen=True)
@@ -40,11 +35,18 @@ class Design:
         return cls(matrix, tuple(columns), centre, scale)
 
 
+class Regression(NamedTuple):
+    name: str
+    stratum: int  # whose slopes and cluster effects it has
+    shape: str  # those with the same one share what a family learns of the outcome's shape
+
+
 class Cell(NamedTuple):
-    """One regression of a response. Cells tied by an assumption are one cell."""
+    """A stratum under one condition. Cells tied by an assumption are one cell."""
 
     name: str
     stratum: int
+    regression: Regression
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Response:
     trials: Array | None
     cells: tuple[Cell, ...]
     observed_cell: Array  # (person, stratum): the cell that their value would have come from
+    groups: tuple[tuple[int, ...], ...]  # the cells that each observed group of people mixes
+    observed_group: Array  # (person, stratum)
     slopes: Slopes
     cluster_effects: ClusterEffects
     priors: Mapping[str, Prior]  # those that replace a default
@@ -65,7 +69,8 @@ class Mixture:
     strata: tuple[str, ...]
     possible: Array  # (person, stratum)
     design: Design
-    cluster: Array | None  # numbered from 0; quickest when like clusters have near numbers
+    # Numbered from 0, and quickest when like clusters have near numbers. See `lone` for -1.
+    cluster: Array | None
     responses: tuple[Response, ...]
     strata_priors: Mapping[str, Prior]
 

@@ -1,23 +1,29 @@
 """From draws of the parameters to the strata's sizes and means, of which all effects are made."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.model.blocks import distinct_rows
-from cedcli.model.families.base import Distribution
-from cedcli.model.likelihood import Parameters
+from cedcli.model.families.base import Ranks
+from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
 from cedcli.model.probit import Probit
 
 CHUNK_CELLS = 16_000  # draw-person pairs that stay in cache
+CHUNK_PEOPLE = 4_000
 
 
 class StratumMeans(NamedTuple):
     shares: Array  # (draw, stratum)
     means: Array  # (draw, stratum, cell): that cell's outcome over that stratum's people
+
+
+def _chunks(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 class SuperPopulation:
@@ -26,36 +32,40 @@ class SuperPopulation:
     def __init__(self, posterior: Posterior, response: int) -> None:
         self._posterior = posterior
         self._family = posterior.mixture.responses[response].family
-        self._cells = posterior.layout.cell_predictors[response]
+        predictors = posterior.layout.cell_predictors[response]
+        self._cells, self._of_cell = np.unique(predictors, return_inverse=True)
         matrix = posterior.mixture.design.matrix
         order, starts = distinct_rows(matrix)
         self._design = matrix[order[starts]].T.astype(np.float32, order="C")
         self._weights = np.diff(starts, append=len(order)) / len(order)
 
-    def __call__(self, parameters: Parameters, generator: np.random.Generator) -> StratumMeans:
+    def __call__(self, parameters: Parameters) -> StratumMeans:
         layout, mixture = self._posterior.layout, self._posterior.mixture
         draws, strata = len(parameters.values), len(mixture.strata)
-        variance = (layout.set_loading @ parameters.values.T[layout.set_sd] ** 2)[..., None]
+        variance = layout.cluster_variances(parameters.values)
         # A normal cluster effect only flattens a probit.
         step_coefficients = (parameters.coefficients / np.sqrt(1 + variance))[: mixture.steps]
         # Single precision errs by parts in ten million, far below any Monte Carlo error.
         cell_coefficients = parameters.coefficients[self._cells].astype(np.float32)
         spread = np.sqrt(variance[self._cells]).astype(np.float32)
+        extras = layout.extras_of(parameters.values, self._family, self._cells)
 
         shares, totals = np.zeros((draws, strata)), np.zeros((draws, strata, len(self._cells)))
-        size = max(CHUNK_CELLS // draws, 1)
-        for start in range(0, len(self._weights), size):
-            design = self._design[:, start : start + size]
-            weights = self._weights[start : start + size]
-            chances = Probit(step_coefficients @ design).probabilities(tuple(range(strata)))
-            mass = np.empty((draws, strata, len(weights)))
-            for stratum, chance in enumerate(chances):
+        size = min(len(self._weights), CHUNK_PEOPLE)
+        for people, some in product(
+            _chunks(len(self._weights), size), _chunks(draws, CHUNK_CELLS // size)
+        ):
+            design, weights = self._design[:, people], self._weights[people]
+            means = self._family.mean(
+                cell_coefficients[:, some] @ design, spread[:, some], [e[:, some] for e in extras]
+            )
+            steps = Probit(step_coefficients[:, some] @ design)
+            mass = np.empty((means.shape[1], strata, len(weights)))
+            for stratum, chance in enumerate(steps.probabilities(tuple(range(strata)))):
                 mass[:, stratum] = weights * chance
-            shares += mass.sum(axis=-1)
-            means = self._family.mean(cell_coefficients @ design, spread).astype(float)
-            totals += mass @ means.transpose(1, 2, 0)
-        means = totals / shares[..., None]
-        return StratumMeans(shares, self._family.location + self._family.scale * means)
+            shares[some] += mass.sum(axis=-1)
+            totals[some] += mass @ means.astype(float).transpose(1, 2, 0)
+        return StratumMeans(shares, totals[..., self._of_cell] / shares[..., None])
 
 
 class FinitePopulation:
@@ -75,58 +85,48 @@ class FinitePopulation:
         self._posterior = posterior
         self._response = posterior.mixture.responses[response]
         self._cells = posterior.layout.cell_predictors[response]
-        self._wanted = wanted
+        self._index, self._wanted = response, wanted
         self._correlation = correlation
-        self._extras = [
-            posterior.layout.owned_by(extra.name, self._cells)
-            for extra in self._response.family.extras
-        ]
 
-    def __call__(self, parameters: Parameters, generator: np.random.Generator) -> StratumMeans:
+    def __call__(
+        self, parameters: Parameters, offsets: Array, generator: np.random.Generator
+    ) -> StratumMeans:
+        """`offsets` are (draw, cell), and move each cell's whole distribution."""
         mixture, exact = self._posterior.mixture, self._posterior.exact
         counts = np.zeros((len(parameters.values), len(mixture.strata)))
         totals = np.zeros((*counts.shape, len(self._cells)))
         for block, likelihood in zip(exact.blocks, exact.likelihoods(parameters), strict=True):
             limits = likelihood.membership().cumsum(axis=0)[:-1]
-            row_of = np.arange(len(block.people))
-            if block.copies is not None:
-                row_of = np.arange(len(block.copies)).repeat(block.copies.astype(int))
-            size = max(4 * CHUNK_CELLS // len(counts), 1)
-            for start in range(0, len(row_of), size):
-                people, rows = block.people[start : start + size], row_of[start : start + size]
+            row_of = block.row_of
+            for some in _chunks(len(row_of), max(4 * CHUNK_CELLS // len(counts), 1)):
+                people, rows = block.people[some], row_of[some]
                 chosen = (generator.random((len(counts), len(rows))) > limits[..., rows]).sum(0)
                 for index, stratum in enumerate(block.strata):
                     members = chosen == index
                     counts[:, stratum] += members.sum(axis=1)
                     totals[:, stratum] += self._totals(
-                        parameters, stratum, people, members, generator
+                        parameters, offsets, stratum, people, members, generator
                     )
         means = totals / np.where(counts > 0, counts, np.nan)[..., None]
-        family = self._response.family
-        return StratumMeans(counts / mixture.people, family.location + family.scale * means)
+        return StratumMeans(counts / mixture.people, means)
 
     def _totals(
         self,
         parameters: Parameters,
+        offsets: Array,
         stratum: int,
         people: Array,
         members: Array,
         generator: np.random.Generator,
     ) -> Array:
         """Each wanted cell's outcomes, summed in each draw over those of a block in `stratum`."""
-        mixture, response = self._posterior.mixture, self._response
+        response = self._response
         draw, place = np.nonzero(members)
         values = response.values[people][place]
         trials = None if response.trials is None else response.trials[people][place]
-        design = mixture.design.matrix[people].T
 
-        def distribution(cell: int) -> Distribution:
-            predictor = parameters.coefficients[self._cells[cell]] @ design
-            if mixture.cluster is not None:
-                loading = self._posterior.layout.set_loading[self._cells[cell]]
-                predictor += loading @ parameters.effects[..., mixture.cluster[people]]
-            extras = [parameters.values[:, places[cell]][draw] for places in self._extras]
-            return response.family.at(predictor[members], trials, extras)
+        def distribution(cell: int) -> Ranks:
+            return self._posterior.ranks(parameters, self._index, cell, people, members)
 
         def blend(score: Array | float, correlation: float) -> Array:
             """Standard normal scores that have this correlation with `score`."""
@@ -147,4 +147,8 @@ class FinitePopulation:
             outcomes = values if cell == own else distribution(cell).quantile(blend(level, loading))
             rates = outcomes if trials is None else outcomes / trials
             totals[:, cell] = np.bincount(draw, rates, minlength=len(members))
+        # A person's observed outcome already holds its own cell's offset, and passes it on.
+        moves = offsets - (0 if own is None else self._correlation * offsets[:, [own]])
+        drawn = [cell for cell in self._wanted[stratum] if cell != own]
+        totals[:, drawn] += members.sum(axis=1)[:, None] * moves[:, drawn]
         return totals

@@ -8,7 +8,8 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.model.blocks import Grouping
 from cedcli.model.evaluator import Evaluator
-from cedcli.model.layout import KNEE, Layout, softplus
+from cedcli.model.families.base import Ranks
+from cedcli.model.layout import KNEE, Layout, Parameters, softplus
 from cedcli.model.mixture import Mixture
 from cedcli.model.probit import FastProbit, Probit
 
@@ -54,30 +55,50 @@ class Posterior:
         units = np.array([effect_set.sd.unit for effect_set in self.layout.sets])
         return self.exact.unpack(position)[0].effects * units[:, None]
 
+    def ranks(
+        self, parameters: Parameters, response: int, cell: int, people: Array, chosen: Array
+    ) -> Ranks:
+        """One cell's distribution, for the `chosen` of (draw, `people`): all lone, or none."""
+        mixture, layout = self.mixture, self.layout
+        family, trials = mixture.responses[response].family, mixture.responses[response].trials
+        cells = layout.cell_predictors[response][[cell]]
+        cluster = None if mixture.cluster is None else mixture.cluster[people]
+        if self.exact.flattening and cluster is not None and cluster[0] < 0:
+            parameters, cluster = self.exact.flattening.apply(parameters), None
+        predictor = layout.predict(parameters, cells, mixture.design.matrix[people].T, cluster)
+        draw, place = np.nonzero(chosen)
+        extras = [extra[0] for extra in layout.extras_of(parameters.values, family, cells)]
+        trials = None if trials is None else trials[people][place]
+        return family.ranks(predictor[0][chosen], trials, extras, draw)
+
     def starts(self, count: int, generator: np.random.Generator) -> Array:
         """Scattered intercepts; everything else at a neutral value."""
         layout, mixture = self.layout, self.mixture
         position = np.zeros((count, self.shared + self.sets * self.clusters))
+        members = mixture.people if mixture.cluster is None else np.sum(mixture.cluster >= 0)
         # Held any larger, the effects of tiny clusters would soak up all of the residual variance.
-        sd = min(STARTING_SD, 0.1 * np.sqrt(mixture.people / max(self.clusters, 1)))
+        sd = min(STARTING_SD, 0.1 * np.sqrt(members / max(self.clusters, 1)))
         position[:, layout.sds] = KNEE * np.log(np.expm1(sd / KNEE))
-        position[:, layout.extras] = generator.normal(-1, 0.5, position[:, layout.extras].shape)
-        steps = layout.owned_by("intercept", range(mixture.steps))
+        steps = layout.intercepts(range(mixture.steps))
         position[:, steps] = generator.normal(0, 0.3, (count, len(steps)))
         for response, predictors in zip(mixture.responses, layout.cell_predictors, strict=True):
-            position[:, layout.owned_by("intercept", predictors)] = generator.normal(
+            position[:, layout.intercepts(predictors)] = generator.normal(
                 response.family.typical_predictor, 1, (count, len(predictors))
             )
+            for extra in response.family.extras:
+                places = layout.places(extra.name, predictors)
+                position[:, places] = generator.normal(*extra.log_start, (count, *places.shape))
         return position
 
     def exchanges(self) -> list[Array]:
         """Permutations of the globals that swap two cells which the data see only mixed."""
         layout, found = self.layout, {}
         for block in self.exact.blocks:
-            if len(block.strata) == 2 and block.responses:
+            telling = [response for response in block.responses if not response.common]
+            if len(block.strata) == 2 and telling:
                 order = np.arange(self.shared)
-                for response in block.responses:
-                    intercepts = layout.owned_by("intercept", block.predictors[response.rows])
+                for response in telling:
+                    intercepts = layout.intercepts(block.predictors[response.rows])
                     for pair in (intercepts, *response.extras):
                         order[pair] = pair[::-1]
                 found[order.tobytes()] = order
@@ -90,7 +111,7 @@ class Posterior:
             for response in block.responses:
                 people[tuple(block.predictors[response.rows].tolist())] += len(block.people)
         return [
-            self.layout.owned_by("intercept", cells)
+            self.layout.intercepts(cells)
             for cells, count in people.items()
             if len(cells) == 2
             and count > 0.8 * sum(n for others, n in people.items() if {*others} & {*cells})

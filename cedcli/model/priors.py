@@ -40,6 +40,12 @@ def _inverse_gamma(value: Array, shape: Array, scale: Array) -> tuple[Array, Arr
     return -(shape + 1) * np.log(value) - ratio, (ratio - shape - 1) / value
 
 
+def _lognormal(value: Array, mean: Array, sd: Array) -> tuple[Array, Array]:
+    logarithm = np.log(value)
+    log_density, derivative = _normal(logarithm, mean, sd)
+    return log_density - logarithm, (derivative - 1) / value
+
+
 class Form(NamedTuple):
     """A named distribution, as a special case of one of the kernels."""
 
@@ -60,6 +66,7 @@ FORMS = {
     "exponential": Form(("rate",), True, _gamma, lambda rate: (1, rate)),
     "gamma": Form(("shape", "rate"), True, _gamma),
     "inverse_gamma": Form(("shape", "scale"), True, _inverse_gamma),
+    "lognormal": Form(("mean", "sd"), True, _lognormal),
 }
 
 

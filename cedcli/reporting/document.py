@@ -1,14 +1,15 @@
 """One or several runs, laid out as rows of text that any format can print."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from cedcli.designs.encouragement.estimands import Effect
-from cedcli.reporting import wording
+from cedcli.designs.encouragement.contrasts import Effect
+from cedcli.reporting import design_rows, judgement, wording
 from cedcli.runs.folder import Run
 
 
@@ -35,6 +36,15 @@ class Section:
         return [f"{', '.join(runs)}: {basis}" for basis, runs in self.bases.items()]
 
 
+class Table(NamedTuple):
+    point: str  # what its first figure is
+    sections: dict[str, Section]  # by title
+
+    @property
+    def posterior(self) -> bool:
+        return self.point == "mean"
+
+
 class Account(NamedTuple):
     """What is said about one run."""
 
@@ -47,7 +57,7 @@ class Account(NamedTuple):
 
 class Document(NamedTuple):
     accounts: list[Account]
-    tables: dict[str, dict[str, Section]]  # by title, then by section title
+    tables: dict[str, Table]  # by title
 
 
 def run_names(runs: Sequence[Run]) -> list[str]:
@@ -61,52 +71,105 @@ def _decimals(spreads: list[float]) -> int:
     return 1 - math.floor(math.log10(np.median(known))) if known else 3
 
 
-def _number(value: float, decimals: int) -> str:
+def number(value: float, decimals: int) -> str:
     text = f"{value:z,.{max(decimals, 0)}f}"
     return text if len(text) <= 9 else f"{value:z.3g}"
 
 
-def _figures(row: Any, decimals: int, signed: bool) -> Figures:
+def _figures(row: Any, decimals: int, signed: bool, blank: str) -> Figures:
     if math.isnan(row.mean):
-        return Figures("undefined")
+        return Figures(blank)
     if row.sd == 0:
         return Figures(f"{row.mean:.3g}", "exactly")
-    mean, lower, upper = (_number(value, decimals) for value in (row.mean, row.lower, row.upper))
+    mean, lower, upper = (number(value, decimals) for value in (row.mean, row.lower, row.upper))
     chance = f"{row.p_positive:.2f}"
     chance = {"0.00": "<0.01", "1.00": ">0.99"}.get(chance, chance)
     return Figures(mean, f"({lower}, {upper})", chance if signed else "")
+
+
+def _design_figures(row: Any, decimals: int) -> Figures:
+    if row is None or (math.isnan(row.estimate) and math.isnan(row.lower_bound)):
+        return Figures("undefined")
+    point = number(row.estimate, decimals)
+    if math.isnan(row.estimate):
+        point = f"{number(row.lower_bound, decimals)} to {number(row.upper_bound, decimals)}"
+    if not math.isfinite(row.upper - row.lower):
+        return Figures(point, "no interval" if math.isnan(row.lower) else "unbounded")
+    return Figures(point, f"({number(row.lower, decimals)}, {number(row.upper, decimals)})")
+
+
+def level_of(record: wording.Record) -> str:
+    return f"{100 * record['config']['estimands']['interval']:g}%"
 
 
 def _account(name: str, run: Run) -> Account:
     record = run.record
     return Account(
         name,
-        f"{100 * record['config']['estimands']['interval']:g}%",
+        level_of(record),
         [f"NOT TO BE TRUSTED. {problem}" for problem in run.problems],
         list(wording.description(record)),
-        list(wording.footnotes(record)),
+        [*wording.footnotes(record), *judgement.sentences(record)],
     )
 
 
+def _fill(
+    table: Table,
+    accounts: list[Account],
+    column: int,
+    blocks: Iterable[wording.Block],
+    figures: Callable[[Effect, wording.Block], Figures],
+) -> None:
+    for block in blocks:
+        section = table.sections.setdefault(block.title, Section())
+        section.bases.setdefault(block.basis, []).append(accounts[column].name)
+        for label, effect, paper in block.lines:
+            row = section.rows.setdefault(effect, Row(label, paper, [Figures()] * len(accounts)))
+            row.figures[column] = figures(effect, block)
+
+
+def _add_posterior(document: Document, column: int, run: Run) -> None:
+    record, effects = run.record, run.effects
+    rows: dict[Any, Any] = {
+        row[: len(Effect._fields)]: row for row in effects.itertuples(index=False)
+    }
+    is_share = effects["estimand"] == "share"
+    decimals = {
+        share: _decimals(effects["sd"][is_share == share].tolist()) for share in (False, True)
+    }
+    shape = record["verdict"]["shape"]
+    blank = "withheld" if shape and shape["withheld"] else "undefined"
+
+    def figures(effect: Effect, block: wording.Block) -> Figures:
+        return _figures(rows[effect], decimals[effect.estimand == "share"], block.signed, blank)
+
+    for population in record["config"]["estimands"]["population"]:
+        table = document.tables.setdefault(wording.POPULATIONS[population], Table("mean", {}))
+        _fill(table, document.accounts, column, wording.blocks(record, population), figures)
+
+
+def add_design(
+    document: Document, column: int, record: wording.Record, design: pd.DataFrame
+) -> None:
+    rows: dict[Any, Any] = {Effect(*row[:4]): row for row in design.itertuples(index=False)}
+    errors = {
+        name: design["se"][design["estimand"] == name].tolist() for name in ("ITT", "ITT_uptake")
+    }
+
+    def figures(effect: Effect, block: wording.Block) -> Figures:
+        return _design_figures(
+            rows.get(effect), _decimals(errors.get(effect.estimand, errors["ITT"]))
+        )
+
+    table = document.tables.setdefault(design_rows.TITLE, Table("estimate", {}))
+    _fill(table, document.accounts, column, design_rows.blocks(record, design), figures)
+
+
 def lay_out(runs: Sequence[Run]) -> Document:
-    names = run_names(runs)
-    tables: dict[str, dict[str, Section]] = {}
-    for column, (name, run) in enumerate(zip(names, runs, strict=True)):
-        results: dict[Any, Any] = {
-            row[: len(Effect._fields)]: row for row in run.effects.itertuples(index=False)
-        }
-        for population in run.record["config"]["estimands"]["population"]:
-            table = tables.setdefault(wording.POPULATIONS[population], {})
-            is_share = run.effects["estimand"] == "share"
-            for block in wording.blocks(run.record, population):
-                section = table.setdefault(block.title, Section())
-                section.bases.setdefault(block.basis, []).append(name)
-                for label, effect, paper in block.lines:
-                    row = section.rows.setdefault(
-                        effect, Row(label, paper, [Figures()] * len(runs))
-                    )
-                    alike = run.effects["sd"][is_share == (effect.estimand == "share")]
-                    row.figures[column] = _figures(
-                        results[effect], _decimals(alike.tolist()), block.signed
-                    )
-    return Document([_account(name, run) for name, run in zip(names, runs, strict=True)], tables)
+    document = Document([*map(_account, run_names(runs), runs)], {})
+    for column, run in enumerate(runs):
+        _add_posterior(document, column, run)
+    for column, run in enumerate(runs):
+        if len(run.design):
+            add_design(document, column, run.record, run.design)
+    return document

@@ -1,14 +1,21 @@
 """The formats in which runs can be summarized."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from cedcli.analysis.inspection import Check
+from cedcli.reporting.check_report import check_as_text
 from cedcli.reporting.document import lay_out, run_names
 from cedcli.reporting.markup import as_latex, as_markdown
 from cedcli.reporting.terminal import as_text
 from cedcli.runs.folder import Run
+
+
+def _csv(table: pd.DataFrame) -> str:
+    return table.to_csv(index=False, lineterminator="\n").rstrip("\n")
 
 
 def _as_csv(runs: Sequence[Run]) -> str:
@@ -19,25 +26,42 @@ def _as_csv(runs: Sequence[Run]) -> str:
         names = ["'" * name.lstrip().startswith(tuple("=+-@")) + name for name in run_names(runs)]
         table = pd.concat([run.effects for run in runs], keys=names, names=["run", "row"])
         table = table.reset_index("run")
-    return table.to_csv(index=False, lineterminator="\n").rstrip("\n")
+    return _csv(table)
+
+
+def _rows(table: pd.DataFrame) -> object:
+    """JSON has no infinity, so an unbounded end is null, like a figure that does not exist."""
+    known = table.notna() & ~table.isin([math.inf, -math.inf])
+    return table.astype(object).where(known, None).to_dict("records")
 
 
 def _as_json(runs: Sequence[Run]) -> str:
-    def rows(table: pd.DataFrame) -> object:
-        return table.astype(object).where(table.notna(), None).to_dict("records")
-
     content = [
         {
             "run": name,
             "verdict": run.record["verdict"],
-            "effects": rows(run.effects),
-            "parameters": rows(run.parameters),
+            "effects": _rows(run.effects),
+            "parameters": _rows(run.parameters),
+            "design": _rows(run.design),
         }
         for name, run in zip(run_names(runs), runs, strict=True)
     ]
     return json.dumps(content, indent=2)
 
 
+def _check_as_json(check: Check) -> str:
+    parts = vars(check).items()
+    content = {
+        name: _rows(each) if isinstance(each, pd.DataFrame) else each for name, each in parts
+    }
+    return json.dumps(content, indent=2)
+
+
+CHECK_FORMATS: dict[str, Callable[[Check], str]] = {
+    "table": check_as_text,
+    "csv": lambda check: _csv(check.design),
+    "json": _check_as_json,
+}
 FORMATS: dict[str, Callable[[Sequence[Run]], str]] = {
     "table": lambda runs: as_text(lay_out(runs)),
     "csv": _as_csv,

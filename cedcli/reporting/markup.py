@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cedcli.reporting.document import Document, Row
+from cedcli.reporting.document import Document, Row, Table
 
 LATEX_SYMBOLS = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
@@ -16,16 +16,22 @@ LATEX_SYMBOLS = {
 }
 
 
-def _header(document: Document) -> list[str]:
+def _header(document: Document, table: Table) -> list[str]:
     accounts = document.accounts
     if len(accounts) == 1:
-        return ["", "Name", "Mean", f"{accounts[0].level} interval", "P(>0)"]
+        return [
+            "",
+            "Name",
+            table.point.title(),
+            f"{accounts[0].level} interval",
+            *["P(>0)"] * table.posterior,
+        ]
     return ["", "Name", *(f"{each.name} ({each.level} interval)" for each in accounts)]
 
 
-def _figures(row: Row) -> list[str]:
+def _figures(row: Row, table: Table) -> list[str]:
     if len(row.figures) == 1:
-        return list(row.figures[0])
+        return list(row.figures[0][: 2 + table.posterior])
     return [f"{each.mean} {each.interval}".strip() for each in row.figures]
 
 
@@ -39,7 +45,7 @@ def _markdown(text: str) -> str:
 
 
 def as_markdown(document: Document) -> str:
-    lines, header = [], _header(document)
+    lines = []
 
     def cells(texts: list[str]) -> str:
         return f"| {' | '.join(texts)} |"
@@ -47,13 +53,14 @@ def as_markdown(document: Document) -> str:
     for name, sentences in _prose(document):
         lines += [f"**{_markdown(name)}**", "", *(f"- {_markdown(each)}" for each in sentences), ""]
     for title, table in document.tables.items():
+        header = _header(document, table)
         lines += [f"### {title}", "", cells([*map(_markdown, header)])]
         lines.append(cells([":--", ":--", *["--:"] * (len(header) - 2)]))
         notes = []
-        for heading, section in table.items():
+        for heading, section in table.sections.items():
             lines.append(cells([f"**{heading}**", *[""] * (len(header) - 1)]))
             for row in section.rows.values():
-                lines.append(cells([*map(_markdown, [row.label, row.name, *_figures(row)])]))
+                lines.append(cells([*map(_markdown, [row.label, row.name, *_figures(row, table)])]))
             notes.append(f"- *{heading}.* {_markdown(' '.join(section.notes()))}")
         lines += ["", *notes, ""]
     return "\n".join(lines).rstrip()
@@ -66,20 +73,21 @@ def _latex(text: str) -> str:
 
 def as_latex(document: Document) -> str:
     """A fragment for `\\input`, which needs no package."""
-    lines, header = [], _header(document)
-    span = rf"\multicolumn{{{len(header)}}}{{l}}"
+    lines = []
     for name, sentences in _prose(document):
         lines += [rf"\noindent\textbf{{{_latex(name)}.}}", *map(_latex, sentences), ""]
     for title, table in document.tables.items():
+        header = _header(document, table)
+        span = rf"\multicolumn{{{len(header)}}}{{l}}"
         size = r"\small" if len(document.accounts) == 1 else r"\scriptsize"
         lines += [r"\begin{center}" + size, rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}"]
         lines += [rf"{span}{{\textbf{{{title}}}}} \\", r"\hline"]
         lines += [" & ".join(map(_latex, header)) + r" \\", r"\hline"]
         notes = []
-        for heading, section in table.items():
+        for heading, section in table.sections.items():
             lines.append(rf"{span}{{\emph{{{heading}}}}} \\")
             for row in section.rows.values():
-                figures = [re.sub(r"(?<!e)-", "$-$", _latex(each)) for each in _figures(row)]
+                figures = [re.sub(r"(?<!e)-", "$-$", _latex(each)) for each in _figures(row, table)]
                 lines.append(" & ".join([rf"\quad {row.label}", row.name, *figures]) + r" \\")
             notes.append(rf"\emph{{{heading}.}} {_latex(' '.join(section.notes()))}")
         lines += [r"\hline", r"\end{tabular}", r"\end{center}"]

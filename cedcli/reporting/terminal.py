@@ -3,17 +3,16 @@
 import textwrap
 from collections.abc import Iterator
 
-from cedcli.reporting.document import Account, Document, Row, Section
+from cedcli.reporting.document import Account, Document, Row, Table
+from cedcli.text import printable
 
 WIDTH = 80
 
 
 def wrap(text: str, indent: str = "", hanging: str = "") -> Iterator[str]:
-    """Control characters, which a label in the data could hold, become spaces."""
     for paragraph in text.split("\n"):
-        printable = "".join(each if each.isprintable() else " " for each in paragraph)
         yield from textwrap.wrap(
-            printable,
+            printable(paragraph),
             WIDTH,
             initial_indent=indent,
             subsequent_indent=indent + hanging,
@@ -31,25 +30,30 @@ def _cells(row: Row, runs: list[int], alone: bool) -> list[list[str]]:
     return [[*start, *(each.mean for each in figures)], ["", "", *(e.interval for e in figures)]]
 
 
-def _header(accounts: list[Account], runs: list[int]) -> list[list[str]]:
+def _header(accounts: list[Account], table: Table, runs: list[int]) -> list[list[str]]:
     if len(accounts) == 1:
-        return [["", "name", "mean", f"{accounts[0].level} interval", "P(>0)"]]
+        return [
+            ["", "name", table.point, f"{accounts[0].level} interval", "P(>0)" * table.posterior]
+        ]
     names = [accounts[run].name for run in runs]
     names = [name if len(name) <= 18 else f"...{name[-15:]}" for name in names]
-    return [["", "name", *names], ["", "", *(f"mean ({accounts[run].level})" for run in runs)]]
+    return [
+        ["", "name", *names],
+        ["", "", *(f"{table.point} ({accounts[run].level})" for run in runs)],
+    ]
 
 
-def _widths(accounts: list[Account], table: dict[str, Section], runs: list[int]) -> list[int]:
-    lines = _header(accounts, runs) + [
+def _widths(accounts: list[Account], table: Table, runs: list[int]) -> list[int]:
+    lines = _header(accounts, table, runs) + [
         line
-        for section in table.values()
+        for section in table.sections.values()
         for row in section.rows.values()
         for line in _cells(row, runs, len(accounts) == 1)
     ]
     return [max(map(len, column)) for column in zip(*lines, strict=True)]
 
 
-def _panels(accounts: list[Account], table: dict[str, Section]) -> list[list[int]]:
+def _panels(accounts: list[Account], table: Table) -> list[list[int]]:
     """As many runs side by side as fit."""
     panels = [[0]]
     for run in range(1, len(accounts)):
@@ -61,7 +65,7 @@ def _panels(accounts: list[Account], table: dict[str, Section]) -> list[list[int
     return panels
 
 
-def _panel(accounts: list[Account], table: dict[str, Section], runs: list[int]) -> Iterator[str]:
+def _panel(accounts: list[Account], table: Table, runs: list[int]) -> Iterator[str]:
     widths = _widths(accounts, table, runs)
     gap = " " * min(max((WIDTH - sum(widths)) // (len(widths) - 1), 1), 3)
 
@@ -69,8 +73,8 @@ def _panel(accounts: list[Account], table: dict[str, Section], runs: list[int]) 
         pairs = enumerate(zip(cells, widths, strict=True))
         return gap.join(c.ljust(w) if at < 2 else c.rjust(w) for at, (c, w) in pairs).rstrip()
 
-    yield from map(aligned, _header(accounts, runs))
-    for title, section in table.items():
+    yield from map(aligned, _header(accounts, table, runs))
+    for title, section in table.sections.items():
         lines = [
             line for row in section.rows.values() for line in _cells(row, runs, len(accounts) == 1)
         ]
@@ -82,16 +86,24 @@ def _panel(accounts: list[Account], table: dict[str, Section], runs: list[int]) 
             yield ""
 
 
+def heading(account: Account) -> Iterator[str]:
+    yield from wrap(account.name)
+    for sentence in (*account.warnings, *account.description):
+        yield from wrap(sentence, "  ", "  ")
+    yield ""
+
+
+def tables(document: Document) -> Iterator[str]:
+    for title, table in document.tables.items():
+        for runs in _panels(document.accounts, table):
+            yield from (title, "-" * WIDTH, *_panel(document.accounts, table, runs))
+
+
 def _lines(document: Document) -> Iterator[str]:
     accounts = document.accounts
     for account in accounts:
-        yield from wrap(account.name)
-        for sentence in (*account.warnings, *account.description):
-            yield from wrap(sentence, "  ", "  ")
-        yield ""
-    for title, table in document.tables.items():
-        for runs in _panels(accounts, table):
-            yield from (title, "-" * WIDTH, *_panel(accounts, table, runs))
+        yield from heading(account)
+    yield from tables(document)
     for account in accounts:
         for sentence in account.footnotes:
             yield from wrap(sentence if len(accounts) == 1 else f"{account.name}: {sentence}")

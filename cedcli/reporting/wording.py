@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from cedcli.designs.encouragement.estimands import DECOMPOSITIONS, Decomposition, Effect
+from cedcli.designs.encouragement.contrasts import DECOMPOSITIONS, Decomposition, Effect
 from cedcli.designs.encouragement.strata import ARMS
+from cedcli.designs.encouragement.trial import CLUSTER_SIZE
 
 Record = dict[str, Any]
 
@@ -46,7 +47,10 @@ def description(record: Record) -> Iterator[str]:
         clusters = f" in {counts['clusters'][index]:,} clusters" if counts["clusters"] else ""
         people, took_up = counts["people"][index], counts["took_up"][index]
         yield f"{arm.capitalize()} arm: {people:,} people{clusters}; {took_up:,} took up."
-    covariates = ", ".join(config["data"]["covariates"]) or "none"
+    if counts["blocks"]:
+        yield f"Randomized within {counts['blocks']:,} blocks of {config['data']['block']}."
+    built_in = [CLUSTER_SIZE] if config["model"]["cluster_size"] else []
+    covariates = ", ".join(config["data"]["covariates"] + built_in) or "none"
     outcome = config["data"]["outcome"]["column"]
     yield f"Outcome: {outcome} ({config['model']['family']}). Covariates: {covariates}."
     plain = [name for name, coding in record["coding"].items() if coding == "1/0"]
@@ -102,6 +106,12 @@ def blocks(record: Record, population: str) -> Iterator[Block]:
         basis += f", and on exclusion: encouragement has no effect on {groups}."
     else:
         basis += "; exclusion is not assumed."
+    undivided = " or ".join(PLURAL[each] for each in strata if each not in (*excluded, "complier"))
+    if undivided and record["config"]["model"]["family"] == "flexible":
+        basis += (
+            f" Where compliers are seen mixed with {undivided}, the data only bound their mean, "
+            "and the posterior spreads over those bounds."
+        )
     yield Block(
         f"Outcome in each arm ({record['measure']})",
         basis,
@@ -135,7 +145,7 @@ def blocks(record: Record, population: str) -> Iterator[Block]:
 
 
 def footnotes(record: Record) -> Iterator[str]:
-    """What the tables leave out, and how the sampling went."""
+    """What the tables leave out."""
     assumptions, sampling = record["config"]["assumptions"], record["sampling"]
     absent = [each for each in DECOMPOSITIONS if each.donor not in assumptions["strata"]]
     if assumptions["homogeneity"]:
@@ -163,12 +173,3 @@ def footnotes(record: Record) -> Iterator[str]:
             "telling the strata apart. The tables average over them, so a mean may lie between "
             "two likely values. Read the intervals."
         )
-    verdict = record["verdict"]
-    figures = ""
-    if verdict["max_rhat"] is not None:
-        figures = f"R-hat {verdict['max_rhat']:.4f}, "
-        figures += f"bulk ESS {verdict['min_ess_bulk']:,.0f} at worst; "
-    yield (
-        f"{'Converged' if verdict['trusted'] else 'NOT TO BE TRUSTED'}: {figures}"
-        f"{verdict['divergences']:,} of {total:,} draws diverged."
-    )

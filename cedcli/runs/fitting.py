@@ -10,29 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cedcli.config.load import Settings
+from cedcli.analysis.design_based import design_table
+from cedcli.analysis.inequalities import inequalities
+from cedcli.config.schema import Config
 from cedcli.designs.encouragement.estimands import Estimands
-from cedcli.designs.encouragement.model import build_mixture
+from cedcli.designs.encouragement.model import build_mixture, effect_groups
 from cedcli.designs.encouragement.trial import Trial
 from cedcli.model.posterior import Posterior
+from cedcli.model.shape import ShapeCheck
 from cedcli.runs import folder as run_folder
+from cedcli.runs import verdict
 from cedcli.runs.draws_file import write_draws
 from cedcli.runs.plan import make_plan
 from cedcli.runs.schedule import Progress, sample_posterior
 from cedcli.runs.statistics import describe
 from cedcli.runs.tasks import Job
 from cedcli.version import __version__
-
-
-def resolved_config(settings: Settings, trial: Trial) -> dict[str, Any]:
-    """Every setting, with what the data decided filled in and unordered lists put in order."""
-    config = settings.config.model_dump(mode="json")
-    config["model"]["family"] = trial.outcome.family.name
-    config["assumptions"]["strata"] = list(trial.strata.names)
-    config["assumptions"]["exclusion"] = list(trial.strata.excluded)
-    config["assumptions"]["homogeneity"].sort()
-    config["estimands"]["population"].sort(reverse=True)
-    return config
 
 
 def _priors(posterior: Posterior) -> dict[str, str]:
@@ -49,42 +42,52 @@ def _versions() -> dict[str, str]:
 
 def fit_into(
     folder: Path,
-    settings: Settings,
+    config: Config,
     trial: Trial,
+    description: dict[str, Any],
     *,
     workers: int,
     progress: Progress,
     least_draws: int,
 ) -> None:
-    started, config = time.perf_counter(), settings.config
+    started = time.perf_counter()
     posterior = Posterior(build_mixture(config, trial))
     estimands = Estimands(config, trial.strata, posterior)
     labels = {
         "effect": [effect.label for effect in estimands.effects],
         "parameter": posterior.layout.names,
         "set": [effect_set.name for effect_set in posterior.layout.sets],
-        "cluster": trial.cluster_names,
+        "cluster": effect_groups(trial)[1],
     }
     names, count = labels["effect"] + labels["parameter"], len(labels["effect"])
     plan = make_plan(config.mcmc, posterior.chains, len(names), least_draws)
-    samples = sample_posterior(Job(posterior, estimands, config.mcmc.seed), plan, workers, progress)
+    shape = ShapeCheck(posterior, response=0)
+    job = Job(posterior, estimands, shape, config.mcmc.seed)
+    samples = sample_posterior(job, plan, workers, progress)
     sampled = time.perf_counter()
 
-    table = describe(samples.assessment, config.estimands.interval)
-    effects = pd.DataFrame(estimands.effects).join(table)
-    parameters = pd.DataFrame({"parameter": names}).join(table)[count:]
+    family, design = trial.outcome.family.name, design_table(config, trial)
+    groups = shape.judge(np.concatenate(samples.batch.shape)) if shape.applies else None
+    findings = verdict.verdict(
+        samples.assessment.summary(names, plan),
+        shape=verdict.judge_shape(groups, family, trust=config.model.trust_shape),
+        itt=verdict.judge_agreement(samples.batch.overall, design, family),
+        exclusion=verdict.judge_exclusion(inequalities(trial)),
+    )
     undefined = np.isnan(samples.batch.quantities).sum(axis=(0, 1)).tolist()
-    record = {
-        "name": settings.name,
+    if findings["shape"] and findings["shape"]["withheld"]:
+        samples.batch.quantities[..., np.flatnonzero(estimands.rest_on_separation())] = np.nan
+
+    table = describe(samples.assessment, config.estimands.interval)
+    tables = {
+        run_folder.EFFECTS: pd.DataFrame(estimands.effects).join(table),
+        run_folder.PARAMETERS: pd.DataFrame({"parameter": names}).join(table)[count:],
+        run_folder.DESIGN: design,
+    }
+    record = description | {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": _versions(),
-        "config": resolved_config(settings, trial),
         "priors": _priors(posterior),
-        "data_hash": trial.fingerprint(),
-        "counts": trial.counts(),
-        "coding": trial.coding,
-        "measure": trial.outcome.family.measure,
-        "notes": trial.strata.notes,
         "undefined_draws": {name: n for name, n in zip(names, undefined, strict=True) if n},
         "sampling": {
             "chains": plan.chains,
@@ -97,8 +100,8 @@ def fit_into(
             "sampling_seconds": round(sampled - started, 3),
             "total_seconds": round(time.perf_counter() - started, 3),
         },
-        "verdict": samples.assessment.verdict(names, plan),
+        "verdict": findings,
     }
     with run_folder.staging(folder) as place:
         write_draws(place / run_folder.DRAWS, samples, labels)
-        run_folder.write_tables(place, effects, parameters, record)
+        run_folder.write_tables(place, tables, record)

@@ -12,11 +12,14 @@ from typing import Any
 
 import pandas as pd
 
+from cedcli.analysis import design_based
 from cedcli.errors import InputError
+from cedcli.runs.migration import migrate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 EFFECTS, PARAMETERS, DRAWS, RECORD = "effects.csv", "parameters.csv", "draws.nc", "run.json"
-FILES = (DRAWS, PARAMETERS, EFFECTS, RECORD)  # the record comes last, and marks a finished run
+DESIGN = "design.csv"
+FILES = (DRAWS, PARAMETERS, EFFECTS, DESIGN, RECORD)  # the record, last, marks a finished run
 EFFECT_KEY = ["estimand", "stratum", "assumption", "population", "subgroup"]
 RESULTS = Path("results")
 
@@ -28,6 +31,7 @@ class Run:
     folder: Path
     effects: pd.DataFrame
     parameters: pd.DataFrame
+    design: pd.DataFrame
     record: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -59,7 +63,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
         if record["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a newer version of ced. Upgrade to open it.")
-    return record
+        return migrate(record)
 
 
 def _read_table(path: Path, key: list[str]) -> pd.DataFrame:
@@ -74,7 +78,10 @@ def read_run(folder: Path) -> Run:
         raise InputError(f"There is no finished run in {folder}. Make one with: ced fit CONFIG")
     record = read_record(folder)
     effects = _read_table(folder / EFFECTS, EFFECT_KEY)
-    return Run(folder, effects, _read_table(folder / PARAMETERS, ["parameter"]), record)
+    design = pd.DataFrame(columns=design_based.KEY + design_based.FIGURES)
+    if record["format_version"] > 1:
+        design = _read_table(folder / DESIGN, design_based.KEY)
+    return Run(folder, effects, _read_table(folder / PARAMETERS, ["parameter"]), design, record)
 
 
 def newest_run() -> Path:
@@ -99,11 +106,14 @@ def check_writable(folder: Path) -> None:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
         present = [name for name in FILES if (folder / name).exists()]
-        ours = RECORD in present and b'"format_version"' in (folder / RECORD).read_bytes()
+        record = (folder / RECORD).read_bytes() if RECORD in present else b""
+    ours = b'"format_version"' in record
+    if b'"format_version": 1,' in record and DESIGN in present:
+        present, ours = [DESIGN], False  # that format had no such file
     if present and not ours:
         raise InputError(
-            f"{folder} holds {', '.join(present)} but no record of a run by ced, so nothing there "
-            "will be replaced. Move those files, or choose another --output."
+            f"{folder} holds {', '.join(present)} but no record that ced wrote them, so nothing "
+            "there will be replaced. Move those files, or choose another --output."
         )
 
 
@@ -124,10 +134,8 @@ def staging(folder: Path) -> Iterator[Path]:
             shutil.rmtree(place, ignore_errors=True)
 
 
-def write_tables(
-    place: Path, effects: pd.DataFrame, parameters: pd.DataFrame, record: dict[str, Any]
-) -> None:
-    effects.to_csv(place / EFFECTS, index=False)
-    parameters.to_csv(place / PARAMETERS, index=False)
+def write_tables(place: Path, tables: dict[str, pd.DataFrame], record: dict[str, Any]) -> None:
+    for name, table in tables.items():
+        table.to_csv(place / name, index=False)
     text = json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2, allow_nan=False)
     (place / RECORD).write_text(text + "\n", encoding="utf-8")

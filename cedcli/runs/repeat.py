@@ -12,6 +12,7 @@ IMMATERIAL = ("output", "data.path")
 REPLAYABLE = (
     "estimands.",
     "assumptions.homogeneity",
+    "model.trust_shape",
     "mcmc.target_ess",
     "mcmc.draws",
     "mcmc.max_draws",

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import Array
+from cedcli.runs.assessment import Assessment
 from cedcli.runs.plan import ATTEMPTS, ROUND, Plan
 from cedcli.runs.tasks import Batch, Job, Sample, WarmUp
-from cedcli.runs.verdict import Assessment
 from cedcli.runs.workers import Task, Workers, numerics
 from cedcli.sampling.adaptation import WINDOWS
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cedcli.arrays import Array
-from cedcli.runs.verdict import Assessment
+from cedcli.runs.assessment import Assessment
 from cedcli.sampling.convergence import Mixing, precision
 
 COLUMNS = [

@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.model.likelihood import Parameters
+from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
+from cedcli.model.shape import ShapeCheck
 from cedcli.sampling.adaptation import WINDOWS
 from cedcli.sampling.group import Group, Runner, start
 from cedcli.sampling.metric import Metric
 from cedcli.sampling.modes import find_modes
 
 MOST_HELD = 1_000_000  # numbers in the positions that wait to be turned into effects
+SHAPE_THINNING = 10
 
 
 class Purpose(IntEnum):
@@ -26,6 +28,7 @@ class Purpose(IntEnum):
     WARM_UP = 2
     SAMPLE = 3
     EFFECTS = 4
+    SHAPE = 5
 
 
 class WarmUp(NamedTuple):
@@ -46,6 +49,8 @@ class Batch(NamedTuple):
     quantities: Array  # the effects, then the parameters
     statistics: dict[str, Array]
     cluster_effects: Array  # (chain, thinned draw, set, cluster)
+    overall: Array  # the effect that randomization alone can check
+    shape: Array  # (chain, thinned draw, group, degree)
 
     @staticmethod
     def join(parts: "list[Batch]", axis: int) -> "Batch":
@@ -56,13 +61,16 @@ class Batch(NamedTuple):
                 for name in parts[0].statistics
             },
             np.concatenate([part.cluster_effects for part in parts], axis),
+            np.concatenate([part.overall for part in parts], axis),
+            np.concatenate([part.shape for part in parts], axis),
         )
 
 
 @dataclass(frozen=True)
 class Job:
     posterior: Posterior
-    estimands: Callable[[Parameters, np.random.Generator], Array]
+    estimands: Callable[[Parameters, np.random.Generator], tuple[Array, Array]]
+    shape: ShapeCheck
     seed: int
 
     def _generator(self, purpose: Purpose, *key: int) -> np.random.Generator:
@@ -87,22 +95,29 @@ class Job:
         runner = Runner(self.posterior, group, self._generator(Purpose.SAMPLE, *key))
         generator = self._generator(Purpose.EFFECTS, *key)
         chains, coordinates = group.whitened.shape
-        held, quantities, statistics, kept = [], [], [], []
+        tie_breaker = self._generator(Purpose.SHAPE, *key)
+        held, quantities, statistics, kept, shapes = [], [], [], [], []
         for draw in range(task.first, task.first + task.iterations):
             position, mode, transition = runner.advance()
             held.append(position)
             statistics.append({**transition._asdict(), "mode": mode.astype(np.int8)})
             if draw % task.thinning == 0:
                 kept.append(self.posterior.cluster_effects(position))
+            if draw % SHAPE_THINNING == 0:
+                parameters = self.posterior.exact.unpack(position)[0]
+                shapes.append(self.shape.components(parameters, tie_breaker))
             last = len(statistics) == task.iterations
             if last or len(held) * chains * coordinates > MOST_HELD:
                 quantities.append(self._quantities(np.concatenate(held), generator))
                 held.clear()
         shape = len(kept), chains, self.posterior.sets, self.posterior.clusters
+        columns = np.concatenate(quantities).reshape(task.iterations, chains, -1).swapaxes(0, 1)
         return runner.group, Batch(
-            np.concatenate(quantities).reshape(task.iterations, chains, -1).swapaxes(0, 1),
+            columns[..., :-1],
             {name: np.stack([each[name] for each in statistics], axis=1) for name in statistics[0]},
             np.array(kept, np.float32).reshape(shape).swapaxes(0, 1),
+            columns[..., -1],
+            np.stack(shapes, axis=1),
         )
 
     def _quantities(self, position: Array, generator: np.random.Generator) -> Array:
@@ -110,6 +125,6 @@ class Job:
         rows = []
         for batch in exact.batches(position):
             parameters = exact.unpack(batch)[0]
-            effects = self.estimands(parameters, generator)
-            rows.append(np.hstack([effects, layout.report(parameters.values)]))
+            effects, overall = self.estimands(parameters, generator)
+            rows.append(np.column_stack([effects, layout.report(parameters.values), overall]))
         return np.concatenate(rows)

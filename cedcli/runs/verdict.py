@@ -1,84 +1,81 @@
-"""Whether a set of draws can be trusted and, if not, what to do about it."""
+"""One verdict on a fit: its chains, its shape, and its agreement with what randomization says."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from cedcli.analysis.inequalities import Inequality, exclusion_problems
 from cedcli.arrays import Array
-from cedcli.runs.plan import Plan
-from cedcli.sampling.convergence import RHAT_LIMIT, Mixing, is_constant, mixing
+from cedcli.model.shape import GroupShape, misfits
 
-# Steps are jittered, so a rare divergence comes from a long step in a place that shorter ones
-# reach. More than this suggests a region that the chains cannot enter.
-DIVERGENCE_LIMIT = 0.005
-
-SIMPLIFY = (
-    "simplify the model (model.slopes: shared, model.cluster_effects: shared, fewer covariates) "
-    "or tighten its priors"
-)
+MOST_ERRORS_APART = 3.0
+NARROWEST = 0.5
 
 
-@dataclass
-class Assessment:
-    quantities: Array  # (chain, draw, quantity)
-    diverging: Array
-    target_ess: int
-    threads: int = 1
+class Finding(NamedTuple):
+    figures: dict[str, Any] | None  # None if the check does not apply
+    problems: list[str]
 
-    @cached_property
-    def mixing(self) -> dict[int, Mixing]:
-        """For each quantity that is not constant."""
-        columns = enumerate(np.moveaxis(self.quantities, 2, 0))
-        varying = {index: draws for index, draws in columns if not is_constant(draws)}
-        with ThreadPoolExecutor(self.threads) as pool:  # mostly sorting, which frees the GIL
-            return dict(zip(varying, pool.map(mixing, varying.values()), strict=True))
 
-    @property
-    def divergences_matter(self) -> bool:
-        return bool(self.diverging.mean() > DIVERGENCE_LIMIT)
+def judge_shape(groups: list[GroupShape] | None, family: str, *, trust: bool) -> Finding:
+    if groups is None:
+        return Finding(None, [])
+    failed = misfits(groups)
+    figures = {
+        "passed": not failed,
+        "withheld": bool(failed) and not trust,
+        "groups": [group._asdict() for group in groups],
+    }
+    if not figures["withheld"]:
+        return Finding(figures, [])
+    where = " and ".join(f"{each.cell} ({each.people:,} people)" for each in failed)
+    problem = (
+        f"The outcome does not have the {family} family's shape: it misfits in {where}, where "
+        "everyone's stratum is known. A mixture would read that misfit as a difference between "
+        "strata, so the effects that rest on separating them are left blank. Set model.family: "
+        "flexible, or model.trust_shape: true to print them anyway."
+    )
+    return Finding(figures, [problem])
 
-    def laggards(self) -> list[int]:
-        """The quantities that need more draws, worst first."""
-        shortfalls = {at: each.shortfall(self.target_ess) for at, each in self.mixing.items()}
-        return sorted(
-            (at for at in shortfalls if shortfalls[at] >= 1), key=lambda at: -shortfalls[at]
-        )
 
-    def shortfall(self, among: Sequence[int]) -> float:
-        draws = (self.quantities[..., index] for index in among)
-        return max((mixing(each).shortfall(self.target_ess) for each in draws), default=0)
+def judge_agreement(draws: Array, design: pd.DataFrame, family: str) -> Finding:
+    """Against the adjusted ITT, or the plain one where the covariates leave none."""
+    usable = design[(design["estimand"] == "ITT") & (design["se"] > 0)]
+    if usable.empty:
+        return Finding(None, [])
+    row = usable.iloc[-1]
+    mean, sd = float(draws.mean()), float(draws.std())
+    if not np.isfinite(sd):
+        return Finding(None, ["The model's ITT is not finite. Set model.family: flexible."])
+    apart, width = abs(mean - row["estimate"]) / row["se"], sd / row["se"]
+    faults = [f"{apart:.1f} standard errors from"] if apart > MOST_ERRORS_APART else []
+    faults += [f"only {width:.0%} as uncertain as"] if width < NARROWEST else []
+    figures = {
+        "passed": not faults,
+        "method": row["method"],
+        "model": {"mean": mean, "sd": sd},
+        "design": {"estimate": float(row["estimate"]), "se": float(row["se"])},
+        "errors_apart": float(apart),
+        "relative_width": float(width),
+    }
+    advice = "" if family in ("flexible", "bernoulli") else "model.family: flexible, "
+    problem = (
+        f"The model's ITT, {mean:.3g} (SD {sd:.3g}), is {', and '.join(faults)} the design-based "
+        f"one, {row['estimate']:.3g} (SE {row['se']:.3g}), which needs no model. Try {advice}wider "
+        "priors or no exclusion; if clusters differ much in size, try model.cluster_size: true."
+    )
+    return Finding(figures, [problem] if faults else [])
 
-    def verdict(self, names: Sequence[str], plan: Plan) -> dict[str, Any]:
-        problems = []
-        lengthen = "Leave out mcmc.draws and mcmc.warmup, so that ced runs until it converges"
-        if laggards := self.laggards():
-            worst = self.mixing[laggards[0]]
-            figures = f"R-hat {worst.rhat:.3f} and bulk ESS {worst.ess_bulk:,.0f}"
-            if np.isnan(worst.ess_bulk):
-                figures = "too few draws to tell"
-            raise_cap = f"Raise mcmc.max_draws from {plan.most_draws:,}, or {SIMPLIFY}"
-            problems.append(
-                f"The chains have not converged: {len(laggards)} of {len(self.mixing)} quantities "
-                f"miss R-hat below {RHAT_LIMIT} or a bulk ESS of {self.target_ess:,}. The worst is "
-                f"{names[laggards[0]]}, with {figures}. "
-                f"{lengthen if plan.fixed_length else raise_cap}."
-            )
-        if self.divergences_matter:
-            problems.append(
-                f"{self.diverging.mean():.1%} of the transitions diverged, so part of the "
-                "posterior may be missing. "
-                f"{lengthen if plan.fixed_length else f'To mend it, {SIMPLIFY}'}."
-            )
-        known = [each for each in self.mixing.values() if np.isfinite(each).all()]
-        return {
-            "trusted": not problems,
-            "problems": problems,
-            "max_rhat": max((each.rhat for each in known), default=None),
-            "min_ess_bulk": min((each.ess_bulk for each in known), default=None),
-            "target_ess": self.target_ess,
-            "divergences": int(self.diverging.sum()),
-        }
+
+def judge_exclusion(found: list[Inequality]) -> Finding:
+    problems = exclusion_problems(found)
+    return Finding(
+        {"passed": not problems, "inequalities": len(found)} if found else None, problems
+    )
+
+
+def verdict(convergence: dict[str, Any], **findings: Finding) -> dict[str, Any]:
+    problems = convergence["problems"] + [each for _, found in findings.values() for each in found]
+    figures = {name: finding.figures for name, finding in findings.items()}
+    return {"trusted": not problems, **convergence, "problems": problems, **figures}

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import cedcli
+from cedcli.runs.assessment import Assessment
 from cedcli.runs.plan import Plan
 from cedcli.runs.tasks import Job
-from cedcli.runs.verdict import Assessment
 from tests.helpers import config_for, simulate
 
 CONFIG, FRAME = config_for(clustered=False, covariates=()), simulate(people=2000)

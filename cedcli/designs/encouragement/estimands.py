@@ -1,117 +1,48 @@
-"""The effects of an encouragement, as contrasts of one cell's mean over one stratum's people."""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+"""From draws of the parameters to draws of every effect."""
 
 import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.config.schema import Config
-from cedcli.designs.encouragement.model import cells_of
+from cedcli.designs.encouragement.contrasts import Contrasts, Effect
 from cedcli.designs.encouragement.strata import Strata
-from cedcli.model.likelihood import Parameters
-from cedcli.model.populations import FinitePopulation, StratumMeans, SuperPopulation
+from cedcli.model.layout import Parameters
+from cedcli.model.means import Means
+from cedcli.model.populations import StratumMeans
 from cedcli.model.posterior import Posterior
 
-
-class Effect(NamedTuple):
-    """The key of a row of effects.csv."""
-
-    estimand: str
-    stratum: str
-    assumption: str
-    population: str
-    subgroup: str = ""
-
-    @property
-    def label(self) -> str:
-        return f"{self.estimand}[{', '.join(filter(None, self[1:]))}]"
-
-
-class Decomposition(NamedTuple):
-    other_routes: str
-    through_uptake: str
-    donor: str  # the stratum whose uptake is, in both arms, what this holds fixed
-    held_arm: int  # the arm in which compliers have that uptake
-
-
-DECOMPOSITIONS = (
-    Decomposition("NEE0", "iTME1", "never_taker", held_arm=0),
-    Decomposition("NEE1", "iTME0", "always_taker", held_arm=1),
-)
+OVERALL = Effect("ITT", "all", "", "super")
 
 
 class Estimands:
-    """Turns draws of the parameters into draws of every effect."""
-
     def __init__(self, config: Config, strata: Strata, posterior: Posterior) -> None:
-        self._names = strata.names
-        self._complier = strata.names.index("complier")
-        cells, self._cell = cells_of(strata)
-        self._splits = [
-            (decomposition, assumption, self._net_cells(decomposition, assumption))
-            for decomposition in DECOMPOSITIONS
-            if decomposition.donor in strata.names
-            for assumption in sorted(config.assumptions.homogeneity)
-        ]
-        wanted = [set(pair) for pair in self._cell.tolist()]
-        wanted[self._complier].update(cell for *_, pair in self._splits for cell in pair)
-        correlation = config.estimands.outcome_correlation
-        self._populations = {
-            name: SuperPopulation(posterior, response=0)
-            if name == "super"
-            else FinitePopulation(posterior, 0, [sorted(each) for each in wanted], correlation)
-            for name in sorted(config.estimands.population, reverse=True)
-        }
-        blank = StratumMeans(np.ones((0, len(wanted))), np.ones((0, len(wanted), len(cells))))
-        self.effects = [
-            Effect(*key, population)
-            for population in self._populations
-            for key, _ in self.contrasts(blank)
-        ]
+        self._mixture = posterior.mixture
+        self._contrasts = contrasts = Contrasts(strata, config.assumptions.homogeneity)
+        self._names = sorted(config.estimands.population, reverse=True)
+        wanted = contrasts.wanted if "finite" in self._names else None
+        self._populations = Means(posterior, 0, wanted, config.estimands.outcome_correlation)
+        self.effects = [Effect(*key, name) for name in self._names for key in contrasts.keys]
 
-    def _net_cells(self, decomposition: Decomposition, assumption: str) -> Array:
-        """The cells that stand for compliers in each arm, were their uptake held fixed.
+    def __call__(
+        self, parameters: Parameters, generator: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """(draw, effect), and the super-population ITT, which the verdict needs in any case."""
+        populations = self._populations(parameters, generator)
+        values = {name: self._contrasts(means) for name, means in populations.items()}
+        overall = values["super"][:, self._contrasts.keys.index(OVERALL[:3])]
+        return np.hstack([values[name] for name in self._names]), overall
 
-        5b borrows the donor's difference between arms; 4b only its mean in the arm where
-        compliers are never seen with that uptake.
-        """
-        cells = self._cell[self._names.index(decomposition.donor)].copy()
-        if assumption == "4b":
-            cells[decomposition.held_arm] = self._cell[self._complier, decomposition.held_arm]
-        return cells
-
-    def contrasts(self, strata: StratumMeans) -> Iterator[tuple[tuple[str, str, str], Array]]:
-        def difference(stratum: int, cells: Array) -> Array:
-            return strata.means[:, stratum, cells[1]] - strata.means[:, stratum, cells[0]]
-
-        def part_of_all(stratum: int, effect: Array) -> Array:
-            """An empty stratum has no effect of its own, and adds nothing to the whole."""
-            return np.where(strata.shares[:, stratum] > 0, strata.shares[:, stratum] * effect, 0)
-
-        principal = [difference(stratum, cells) for stratum, cells in enumerate(self._cell)]
-        for stratum, name in enumerate(self._names):
-            yield ("share", name, ""), strata.shares[:, stratum]
-            for arm, cell in enumerate(self._cell[stratum]):
-                yield (f"mean({arm})", name, ""), strata.means[:, stratum, cell]
-            yield ("PCE", name, ""), principal[stratum]
-        overall = np.sum([part_of_all(*each) for each in enumerate(principal)], axis=0)
-        yield ("ITT", "all", ""), overall
-        for (net_name, mediated_name, *_), assumption, cells in self._splits:
-            net = difference(self._complier, cells)
-            mediated = principal[self._complier] - net
-            mediated_overall = part_of_all(self._complier, mediated)
-            yield (net_name, "complier", assumption), net
-            yield (mediated_name, "complier", assumption), mediated
-            yield (net_name, "all", assumption), overall - mediated_overall
-            yield (mediated_name, "all", assumption), mediated_overall
-
-    def __call__(self, parameters: Parameters, generator: np.random.Generator) -> Array:
-        """(draw, effect)"""
-        return np.column_stack(
-            [
-                values
-                for population in self._populations.values()
-                for _, values in self.contrasts(population(parameters, generator))
-            ]
-        )
+    def rest_on_separation(self) -> list[bool]:
+        """Which effects change if the cells of a mixed group trade outcomes."""
+        response, strata = self._mixture.responses[0], len(self._mixture.strata)
+        trades = [np.zeros(len(response.cells))]
+        for first, *others in filter(None, response.groups):
+            for other in others:
+                trades.append(np.zeros(len(response.cells)))
+                trades[-1][[first, other]] = 1, -1
+        means = np.array(trades)[:, None].repeat(strata, axis=1)
+        values = self._contrasts(StratumMeans(np.ones((len(trades), strata)), means))
+        moved = np.ptp(values, axis=0) > 0
+        # The ITT has a check of its own.
+        moved[self._contrasts.keys.index(OVERALL[:3])] = False
+        return moved.tolist() * len(self._names)

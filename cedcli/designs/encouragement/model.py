@@ -1,29 +1,62 @@
 """An encouragement trial as a mixture: one response, with a cell for each stratum and arm."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from cedcli.arrays import Array
+from cedcli.arrays import Array, standardized
 from cedcli.config.schema import Config, RegressionPriors
-from cedcli.designs.encouragement.strata import Strata
+from cedcli.designs.encouragement.strata import UPTAKE, Strata
 from cedcli.designs.encouragement.trial import Trial
-from cedcli.model.mixture import Cell, Design, Mixture, Response, standardized
+from cedcli.model.families.base import Family
+from cedcli.model.families.flexible import Flexible
+from cedcli.model.mixture import Cell, Design, Mixture, Regression, Response
 from cedcli.model.priors import FORMS, Prior, parse_prior
 
+# Uptake can change an outcome's whole shape, as when it moves everyone away from zero.
+SHAPES = ("without uptake", "with uptake")
+MANY_LONE = 200
 
-def cells_of(strata: Strata) -> tuple[tuple[Cell, ...], Array]:
-    """The cells, and which one each (stratum, arm) is. Exclusion makes a stratum's two into one."""
-    cells: list[Cell] = []
-    table = np.empty((len(strata.names), 2), int)
+
+def cell_table(strata: Strata) -> Array:
+    """Which cell each (stratum, arm) is. Exclusion makes a stratum's two into one."""
+    is_new = np.array([(True, name not in strata.excluded) for name in strata.names])
+    return is_new.cumsum().reshape(-1, 2) - 1
+
+
+def _cells(strata: Strata, family: Family) -> tuple[Cell, ...]:
+    """The flexible family tells two strata apart only where exclusion does. See `division`."""
+    cells = []
     for stratum, name in enumerate(strata.names):
-        if name in strata.excluded:
-            table[stratum] = len(cells)
-            cells.append(Cell(name, stratum))
-        else:
-            table[stratum] = len(cells), len(cells) + 1
-            cells += [Cell(f"{name}({arm})", stratum) for arm in (0, 1)]
-    return tuple(cells), table
+        for arm in (0,) if name in strata.excluded else (0, 1):
+            uptake = UPTAKE[name][arm]
+            label = name if name in strata.excluded else f"{name}({arm})"
+            regression = Regression(label, stratum, SHAPES[uptake])
+            group = [each for each in strata.names if UPTAKE[each][arm] == uptake]
+            if (
+                isinstance(family, Flexible)
+                and len(group) > 1
+                and not {*group} & {*strata.excluded}
+            ):
+                both = " + ".join(f"{each}({arm})" for each in group)
+                regression = Regression(both, strata.names.index("complier"), SHAPES[uptake])
+            cells.append(Cell(label, stratum, regression))
+    return tuple(cells)
+
+
+def effect_groups(trial: Trial) -> tuple[Array | None, list[str]]:
+    """The clusters that get effects of their own, and their names. See `lone` for the others."""
+    groups = trial.cluster or trial.many_blocks
+    if groups is None:
+        return None, []
+    shared = np.bincount(groups.codes) > 1
+    if trial.outcome.family is not Flexible or np.sum(~shared) < MANY_LONE:
+        return groups
+    if not shared.any():
+        return None, []
+    codes = np.where(shared, shared.cumsum() - 1, -1)[groups.codes]
+    return codes, list(compress(groups.names, shared))
 
 
 def _written_priors(section: RegressionPriors, standardize: bool) -> dict[str, Prior]:
@@ -42,14 +75,17 @@ def build_mixture(config: Config, trial: Trial) -> Mixture:
     family_type, values, trials, _ = trial.outcome
     present = ~np.isnan(values)
     family = family_type(values[present], None if trials is None else trials[present])
-    cells, table = cells_of(trial.strata)
+    table = cell_table(trial.strata)
+    group = 2 * np.arange(2) + np.array([UPTAKE[name] for name in trial.strata.names])
     outcome = Response(
         name="outcome",
         family=family,
         values=standardized(values, family.location, family.scale),
         trials=trials,
-        cells=cells,
+        cells=_cells(trial.strata, family),
         observed_cell=table.T[trial.arm],
+        groups=tuple(tuple(table[group == each].tolist()) for each in range(4)),
+        observed_group=group.T[trial.arm],
         slopes=config.model.slopes,
         cluster_effects=config.model.cluster_effects,
         priors=_written_priors(priors.outcome, priors.standardize),
@@ -58,7 +94,7 @@ def build_mixture(config: Config, trial: Trial) -> Mixture:
         strata=trial.strata.names,
         possible=trial.strata.possible,
         design=Design.standardize(trial.design_columns, len(trial.arm)),
-        cluster=trial.cluster,
+        cluster=effect_groups(trial)[0],
         responses=(outcome,),
         strata_priors=_written_priors(priors.strata, priors.standardize),
     )

@@ -15,10 +15,18 @@ from cedcli.data.coding import binary
 from cedcli.data.column import Column
 from cedcli.data.covariates import Covariate, read_covariate
 from cedcli.data.outcome import Outcome, read_counts, read_outcome
-from cedcli.designs.encouragement.strata import ARMS, Strata, find_strata
-from cedcli.errors import InputError, listing
+from cedcli.designs.encouragement.randomization import (
+    MOST_INDICATED_BLOCKS,
+    Groups,
+    block_covariate,
+    read_blocks,
+    read_clusters,
+)
+from cedcli.designs.encouragement.strata import ARMS, UPTAKE, Strata, find_strata
+from cedcli.errors import InputError
 
 MOST_DESIGN_COLUMNS = 200
+CLUSTER_SIZE = "log(cluster size)"
 
 
 @dataclass(frozen=True)
@@ -28,21 +36,38 @@ class Trial:
     arm: Array
     uptake: Array  # NaN where missing
     outcome: Outcome
-    cluster: Array | None
-    cluster_names: list[str]
+    cluster: Groups | None
+    block: Groups | None
     covariates: dict[str, Covariate]
+    block_columns: dict[str, Array]  # what stands for the blocks in the model
     strata: Strata
     coding: dict[str, str]  # how each column that needed it was coded
 
     @property
-    def design_columns(self) -> dict[str, Array]:
+    def implied_uptake(self) -> Array:
+        """Filled in where every stratum in the model would have done the same."""
+        shown = np.array([UPTAKE[name] for name in self.strata.names])
+        return np.where((np.ptp(shown, axis=0) == 0)[self.arm], shown[0, self.arm], self.uptake)
+
+    @property
+    def covariate_columns(self) -> dict[str, Array]:
         return {k: v for each in self.covariates.values() for k, v in each.columns.items()}
+
+    @property
+    def design_columns(self) -> dict[str, Array]:
+        return self.covariate_columns | self.block_columns
+
+    @property
+    def many_blocks(self) -> Groups | None:
+        return self.block if self.block and len(self.block.names) > MOST_INDICATED_BLOCKS else None
 
     def fingerprint(self) -> str:
         """A hash of the coded values, so saving the file another way does not change it."""
         digest = hashlib.sha256()
-        given = self.arm, self.uptake, self.outcome.values, self.outcome.trials, self.cluster
-        for values in (*given, *self.design_columns.values()):
+        given = self.arm, self.uptake, self.outcome.values, self.outcome.trials
+        groups = [self.cluster.codes if self.cluster else None]
+        groups += [self.block.codes] if self.block else []
+        for values in (*given, *groups, *self.design_columns.values()):
             digest.update(b"|" if values is None else values.astype("<f8").tobytes())
         return digest.hexdigest()
 
@@ -58,7 +83,8 @@ class Trial:
             "people": by_arm(np.arange(len(self.arm))),
             "clusters": None
             if self.cluster is None
-            else by_arm(np.unique(self.cluster, return_index=True)[1]),
+            else by_arm(np.unique(self.cluster.codes, return_index=True)[1]),
+            "blocks": len(self.block.names) if self.block else None,
             "took_up": by_arm(self.uptake == 1),
             "missing": {name: by_arm(missing) for name, missing in gaps.items()},
             "missing_covariates": {k: by_arm(v) for k, v in covariates.items() if v.any()},
@@ -72,6 +98,7 @@ def _wanted_columns(settings: Settings) -> dict[str, str]:
         ("uptake", data.uptake.column),
         ("outcome", data.outcome.column),
         ("cluster", data.cluster),
+        ("block", data.block),
         ("frequency", data.frequency),
         # The number of trials is known at baseline, so it may be a covariate too.
         ("trials", None if data.trials in data.covariates else data.trials),
@@ -113,30 +140,6 @@ def _read_arms(column: Column, data: Data) -> tuple[Array, str]:
     return values.astype(int), description
 
 
-def _read_clusters(column: Column, assignment: Column, arm: Array) -> tuple[Array, list[str]]:
-    # Ids are text, and any text is an id: "NA" may be Namibia.
-    column.require_present((column.labels == "")[column.codes], "Everyone needs a cluster.")
-    encouraged = np.bincount(column.codes, arm) / np.bincount(column.codes)
-    mixed = (encouraged > 0) & (encouraged < 1)
-    if mixed.any():
-        odd = mixed[column.codes] & (arm != np.round(encouraged)[column.codes])
-        raise assignment.refuse(
-            f"assignment varies within {mixed.sum():,} of the {len(mixed):,} clusters in column "
-            f"'{column.name}' ({listing(column.labels[mixed].tolist(), 5)}): see "
-            f"{column.source.name_rows(odd)}. In a clustered encouragement trial a whole cluster "
-            "is in one arm. If people were randomized one by one, leave out data.cluster."
-        )
-    for index, name in enumerate(ARMS):
-        if np.sum(encouraged == index) < 2:
-            raise column.refuse(
-                f"the {name} arm has only one cluster, '{column.labels[encouraged == index][0]}'. "
-                "With fewer than two clusters an arm, the effect cannot be told from the "
-                "difference between clusters."
-            )
-    order = np.argsort(encouraged, kind="stable")
-    return np.argsort(order)[column.codes], column.labels[order].tolist()
-
-
 def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     config, data = settings.config, settings.config.data
     wanted = _wanted_columns(settings)
@@ -149,9 +152,8 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
 
     assignment, uptake_column = columns[data.assignment.column], columns[data.uptake.column]
     arm, arm_coding = _read_arms(assignment, data)
-    cluster, cluster_names = None, list[str]()
-    if data.cluster:
-        cluster, cluster_names = _read_clusters(columns[data.cluster], assignment, arm)
+    cluster = read_clusters(columns[data.cluster], assignment, arm) if data.cluster else None
+    block = read_blocks(columns[data.block], arm, cluster) if data.block else None
     labels = {"treated": data.uptake.treated, "control": data.uptake.control}
     uptake, uptake_coding = binary(uptake_column, labels, data.uptake.at_least)
     strata = find_strata(settings, uptake_column, arm, uptake)
@@ -162,25 +164,41 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     for index, name in enumerate(ARMS):
         if np.isnan(outcome.values[arm == index]).all():
             raise outcome_column.refuse(f"it is missing for the whole {name} arm.")
-    if trials and "finite" in config.estimands.population:
+    if trials and outcome.trials is not None and "finite" in config.estimands.population:
         reason = "The finite population needs it to draw the missing outcomes."
         trials.require_present(trials.missing, reason)
 
     covariates: dict[str, Covariate] = {}
     for name in data.covariates:
         covariates[name] = read_covariate(columns[name], categorical=name in data.categorical)
-        _check_covariate(columns[name], covariates, arm)
+        _check_covariate(columns[name], name, covariates, arm)
+    if config.model.cluster_size and cluster and data.cluster:
+        covariates[CLUSTER_SIZE] = _cluster_size(columns[data.cluster], cluster)
+        _check_covariate(columns[data.cluster], CLUSTER_SIZE, covariates, arm)
+    blocks = {}
+    if data.block and block:
+        blocks[data.block] = block_covariate(data.block, block, arm, cluster)
+        _check_covariate(columns[data.block], data.block, covariates | blocks, arm)
     coding = {
         assignment.name: arm_coding,
         uptake_column.name: uptake_coding,
         outcome_column.name: outcome.description,
-        **{name: covariate.description for name, covariate in covariates.items()},
+        **{name: covariate.description for name, covariate in (covariates | blocks).items()},
     }
     coding = {name: description for name, description in coding.items() if description}
-    return Trial(arm, uptake, outcome, cluster, cluster_names, covariates, strata, coding)
+    block_columns = blocks[data.block].columns if data.block else {}
+    return Trial(arm, uptake, outcome, cluster, block, covariates, block_columns, strata, coding)
 
 
-def _check_covariate(column: Column, so_far: dict[str, Covariate], arm: Array) -> None:
+def _cluster_size(column: Column, cluster: Groups) -> Covariate:
+    sizes = np.bincount(cluster.codes)
+    if np.ptp(sizes) == 0:
+        raise column.refuse(f"every cluster has {sizes[0]:,} people. Remove model.cluster_size.")
+    values = np.log(sizes)[cluster.codes]
+    return Covariate({CLUSTER_SIZE: values}, np.zeros(len(values), bool), "")
+
+
+def _check_covariate(column: Column, key: str, so_far: dict[str, Covariate], arm: Array) -> None:
     names = [name for covariate in so_far.values() for name in covariate.columns]
     if len(names) > MOST_DESIGN_COLUMNS:
         raise column.refuse(
@@ -189,7 +207,7 @@ def _check_covariate(column: Column, so_far: dict[str, Covariate], arm: Array) -
         )
     if len(set(names)) < len(names):
         raise column.refuse("one of its categories has the name of another covariate. Rename one.")
-    for name, values in so_far[column.name].columns.items():
+    for name, values in so_far[key].columns.items():
         if np.ptp(values[arm == 0]) == 0 == np.ptp(values[arm == 1]):
             raise column.refuse(
                 f"'{name}' is the assignment over again, so adjusting for it would remove the "

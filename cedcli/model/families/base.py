@@ -10,15 +10,21 @@ from cedcli.model.priors import Prior
 
 
 class Extra(NamedTuple):
-    """A positive parameter that each cell has besides its coefficients."""
+    """A positive parameter besides the coefficients. Its arrays are (..., chain, entry).
+
+    Without `entries`, each regression has its own. With them, it is a vector that all those of
+    one `Regression.shape` share.
+    """
 
     name: str
     prior: Prior
-    unit_power: int  # 2 for a variance: it is in the outcome's units, squared
+    unit_power: int = 0  # 2 for a variance: it is in the outcome's units, squared
+    log_start: tuple[float, float] = (0, 0.1)  # mean and SD, for the search for modes
+    entries: tuple[str, ...] | None = None
 
 
-class Distribution(ABC):
-    """Outcomes at given linear predictors. The last axis is people; all arrays broadcast."""
+class Density(ABC):
+    """Outcomes at predictors that are (cell, chain, person). Values are as `encode` gives them."""
 
     @abstractmethod
     def log_density(self, values: Array) -> Array:
@@ -27,6 +33,10 @@ class Distribution(ABC):
     @abstractmethod
     def derivatives(self, values: Array, weight: Array | None, out: Array) -> list[Array]:
         """Of the weighted log density: by each predictor into `out`; by each extra, summed."""
+
+
+class Ranks(ABC):
+    """Outcomes at a flat list of predictors."""
 
     @abstractmethod
     def normal_score(self, values: Array, generator: np.random.Generator) -> Array:
@@ -37,6 +47,10 @@ class Distribution(ABC):
         """The value whose rank is that of a standard normal `score`."""
 
 
+class Distribution(Density, Ranks):
+    """Both, as one class can be when each extra is a single number."""
+
+
 class Family(ABC):
     """A kind of outcome, prepared for one trial's observed values."""
 
@@ -44,7 +58,9 @@ class Family(ABC):
     measure: ClassVar[str]  # what a mean of this outcome is called
     requirement: ClassVar[str]  # completes "each outcome must be ..."
     takes_trials: ClassVar[bool] = False
-    extras: ClassVar[tuple[Extra, ...]] = ()
+    assumes_shape: ClassVar[bool] = True
+    linear: ClassVar[bool] = False  # whether the predictor is in the outcome's units
+    extras: tuple[Extra, ...] = ()
 
     # The model works on (value - location) / scale.
     location = 0.0
@@ -59,12 +75,38 @@ class Family(ABC):
     def accepts(values: Array) -> Array:
         """Which values meet the requirement."""
 
-    @abstractmethod
-    def at(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Distribution: ...
+    def coarsen(self, values: Array) -> Array:
+        """Equal where the likelihood cannot tell two values apart."""
+        return values
+
+    def encode(self, values: Array) -> Array:
+        """The values as a `Density` takes them."""
+        return values
 
     @abstractmethod
-    def mean(self, predictor: Array, spread: Array) -> Array:
+    def density(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Density: ...
+
+    @abstractmethod
+    def ranks(
+        self, predictor: Array, trials: Array | None, extras: list[Array], draw: Array
+    ) -> Ranks:
+        """`draw` says which row of the extras goes with each predictor."""
+
+    @abstractmethod
+    def mean(self, predictor: Array, spread: Array, extras: list[Array]) -> Array:
         """The mean for one trial, over normal noise of SD `spread` in the predictor."""
+
+
+class ParametricFamily(Family):
+    @abstractmethod
+    def density(
+        self, predictor: Array, trials: Array | None, extras: list[Array]
+    ) -> Distribution: ...
+
+    def ranks(
+        self, predictor: Array, trials: Array | None, extras: list[Array], draw: Array
+    ) -> Ranks:
+        return self.density(predictor, trials, [extra[:, 0][draw] for extra in extras])
 
 
 def weighted(values: Array, weight: Array | None) -> Array:

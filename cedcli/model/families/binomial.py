@@ -1,13 +1,13 @@
 """Cases out of a number of trials, and the one-trial case, with a logit link."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from cedcli.arrays import ONE, Array, capped, capped_exp
-from cedcli.model.families.base import Family, weighted
+from cedcli.arrays import ONE, Array, capped
+from cedcli.model.families.base import Distribution, ParametricFamily, weighted
 from cedcli.model.families.counts import CountDistribution, is_count
+from cedcli.model.families.logistic import mean_probability
 
 
 class BinomialDistribution(CountDistribution):
@@ -39,15 +39,7 @@ class BinomialDistribution(CountDistribution):
         return binom(trials, self._odds[people] / self._total[people])
 
 
-@cache
-def _normal_nodes(count: int) -> list[tuple[float, float]]:
-    """Gauss-Hermite nodes and weights for a standard normal, less those too light to matter."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
-    pairs = zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True)
-    return [(node, weight) for node, weight in pairs if weight > 1e-10]
-
-
-class Binomial(Family):
+class Binomial(ParametricFamily):
     name = "binomial"
     measure = "proportion"
     requirement = "a whole number of cases, 0 or more"
@@ -58,21 +50,11 @@ class Binomial(Family):
         overall = values.sum() / (len(values) if trials is None else trials.sum())
         self.typical_predictor = float(np.log(overall / (1 - overall)))
 
-    def at(
-        self, predictor: Array, trials: Array | None, extras: list[Array]
-    ) -> BinomialDistribution:
+    def density(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Distribution:
         return BinomialDistribution(predictor, trials)
 
-    def mean(self, predictor: Array, spread: Array) -> Array:
-        widest = float(spread.max())
-        count = 1 if widest == 0 else min(int(4 + 4 * widest**2), 300)  # error below 0.00002
-        against = capped_exp(-predictor)
-        result, term = np.zeros_like(against), np.empty_like(against)
-        for node, weight in _normal_nodes(count):
-            factor = capped_exp(spread * node)
-            np.add(against, factor, out=term)
-            result += np.divide(weight * factor, term, out=term)
-        return result
+    def mean(self, predictor: Array, spread: Array, extras: list[Array]) -> Array:
+        return mean_probability(predictor, spread)
 
 
 class Bernoulli(Binomial):
@@ -80,6 +62,7 @@ class Bernoulli(Binomial):
     measure = "probability"
     requirement = "0 or 1"
     takes_trials = False
+    assumes_shape = False
 
     @staticmethod
     def accepts(values: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cedcli.arrays import ONE, Array
-from cedcli.model.families.base import Distribution, Extra, Family
+from cedcli.model.families.base import Distribution, Extra, ParametricFamily
 from cedcli.model.priors import Prior
 
 
@@ -33,11 +33,14 @@ class GaussianDistribution(Distribution):
         return self._mean + score * np.sqrt(self._variance)
 
 
-class Gaussian(Family):
+class Gaussian(ParametricFamily):
     name = "gaussian"
     measure = "mean"
     requirement = "a number"
-    extras = (Extra("variance", Prior("inverse_gamma", (1, 0.5)), unit_power=2),)
+    linear = True
+    extras = (
+        Extra("variance", Prior("inverse_gamma", (1, 0.5)), unit_power=2, log_start=(-1, 0.5)),
+    )
 
     def __init__(self, values: Array, trials: Array | None) -> None:
         self.location = float(values.mean())
@@ -47,10 +50,8 @@ class Gaussian(Family):
     def accepts(values: Array) -> Array:
         return np.isfinite(values)
 
-    def at(
-        self, predictor: Array, trials: Array | None, extras: list[Array]
-    ) -> GaussianDistribution:
+    def density(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Distribution:
         return GaussianDistribution(predictor, *extras)
 
-    def mean(self, predictor: Array, spread: Array) -> Array:
+    def mean(self, predictor: Array, spread: Array, extras: list[Array]) -> Array:
         return predictor

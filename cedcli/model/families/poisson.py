@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cedcli.arrays import Array, capped_exp
-from cedcli.model.families.base import Family, weighted
+from cedcli.model.families.base import Distribution, ParametricFamily, weighted
 from cedcli.model.families.counts import CountDistribution, is_count
 
 
@@ -32,7 +32,7 @@ class PoissonDistribution(CountDistribution):
         return poisson(self._rate[people])
 
 
-class Poisson(Family):
+class Poisson(ParametricFamily):
     name = "poisson"
     measure = "mean count"
     requirement = "a whole number, 0 or more"
@@ -41,11 +41,9 @@ class Poisson(Family):
     def __init__(self, values: Array, trials: Array | None) -> None:
         self.typical_predictor = float(np.log(values.mean()))
 
-    def at(
-        self, predictor: Array, trials: Array | None, extras: list[Array]
-    ) -> PoissonDistribution:
+    def density(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Distribution:
         return PoissonDistribution(predictor)
 
-    def mean(self, predictor: Array, spread: Array) -> Array:
+    def mean(self, predictor: Array, spread: Array, extras: list[Array]) -> Array:
         # Double precision: a far covariate can take a rate past what single precision holds.
         return capped_exp((predictor + 0.5 * spread * spread).astype(float))

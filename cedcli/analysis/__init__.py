@@ -1,0 +1,1 @@
+"""What can be learnt from a trial without a model."""

@@ -1,0 +1,86 @@
+"""What was randomized, and within what: clusters and blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cedcli.arrays import Array
+from cedcli.data.column import Column
+from cedcli.data.covariates import Covariate, indicators
+from cedcli.designs.encouragement.strata import ARMS
+from cedcli.errors import listing
+
+MOST_INDICATED_BLOCKS = 30
+
+
+class Groups(NamedTuple):
+    codes: Array  # for each person
+    names: list[str]
+
+
+def _share_encouraged(column: Column, arm: Array, what: str) -> Array:
+    # Ids are text, and any text is an id: "NA" may be Namibia.
+    column.require_present((column.labels == "")[column.codes], f"Everyone needs a {what}.")
+    return np.bincount(column.codes, arm) / np.bincount(column.codes)
+
+
+def read_clusters(column: Column, assignment: Column, arm: Array) -> Groups:
+    encouraged = _share_encouraged(column, arm, "cluster")
+    mixed = (encouraged > 0) & (encouraged < 1)
+    if mixed.any():
+        odd = mixed[column.codes] & (arm != np.round(encouraged)[column.codes])
+        raise assignment.refuse(
+            f"assignment varies within {mixed.sum():,} of the {len(mixed):,} clusters in column "
+            f"'{column.name}' ({listing(column.labels[mixed].tolist(), 5)}): see "
+            f"{column.source.name_rows(odd)}. In a clustered encouragement trial a whole cluster "
+            "is in one arm. If people were randomized one by one within those sites, name the "
+            "column as data.block instead of data.cluster; ced then assumes that one person's "
+            "encouragement does not affect another."
+        )
+    for index, name in enumerate(ARMS):
+        if np.sum(encouraged == index) < 2:
+            raise column.refuse(
+                f"the {name} arm has only one cluster, '{column.labels[encouraged == index][0]}'. "
+                "With fewer than two clusters an arm, the effect cannot be told from the "
+                "difference between clusters."
+            )
+    order = np.argsort(encouraged, kind="stable")
+    return Groups(np.argsort(order)[column.codes], column.labels[order].tolist())
+
+
+def read_blocks(column: Column, arm: Array, cluster: Groups | None) -> Groups:
+    encouraged = _share_encouraged(column, arm, "block")
+    if len(encouraged) == 1:
+        raise column.refuse("it has the same value for everyone. Remove data.block.")
+    if cluster:
+        first = np.unique(cluster.codes, return_index=True)[1]
+        astray = column.codes != column.codes[first][cluster.codes]
+        if astray.any():
+            names = [cluster.names[index] for index in np.unique(cluster.codes[astray])]
+            raise column.refuse(
+                f"a cluster must lie in one block, but {listing(names, 5)} "
+                f"{'do' if len(names) > 1 else 'does'} not: see {column.source.name_rows(astray)}. "
+                "If cluster ids start again in each block, give each cluster an id of its own."
+            )
+    one_arm = (encouraged == 0) | (encouraged == 1)
+    if one_arm.any():
+        raise column.refuse(
+            f"{one_arm.sum():,} of the {len(one_arm):,} blocks hold only one arm "
+            f"({listing(column.labels[one_arm].tolist(), 5)}), so no effect can be seen in them: "
+            f"see {column.source.name_rows(one_arm[column.codes])}. Merge each with a block that "
+            "had the same chance of encouragement, or remove those rows."
+        )
+    return Groups(column.codes, column.labels.tolist())
+
+
+def block_covariate(name: str, block: Groups, arm: Array, cluster: Groups | None) -> Covariate:
+    """An indicator for each of a few blocks. For many, all that assignment depended on."""
+    if len(block.names) <= MOST_INDICATED_BLOCKS:
+        columns, description = indicators(name, block.codes, np.array(block.names))
+    else:
+        units = np.unique(cluster.codes, return_index=True)[1] if cluster else slice(None)
+        chance = np.bincount(block.codes[units], arm[units]) / np.bincount(block.codes[units])
+        columns = {f"{name} (share encouraged)": chance[block.codes]} if np.ptp(chance) else {}
+        description = f"{len(block.names):,} blocks, adjusted for by their share encouraged"
+        description += "" if cluster else " and by normal effects"
+    return Covariate(columns, np.zeros(len(arm), bool), description)
