@@ -65,6 +65,8 @@ def fit(
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
     settings, trial = _read(config, data, overrides)
+    if trial.obstacle:
+        raise InputError(trial.obstacle)
     description = describe_trial(settings, trial)
     folder = settings.output if output is None else Path(output)
     earlier = Earlier()

@@ -13,7 +13,7 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.model.families.base import Family
 from cedcli.model.layout import Layout
-from cedcli.model.mixture import Mixture
+from cedcli.model.mixture import Mixture, Response
 
 MERGING_PAYS_BELOW = 0.9  # distinct rows as a fraction of all rows
 PRODUCT_PAYS_BELOW = 400  # rows; with few, a matrix product sums runs faster than reduceat
@@ -93,6 +93,11 @@ def distinct_rows(table: Array, *keys: Array) -> tuple[Array, Array]:
     return order, np.flatnonzero(np.r_[True, np.any(ordered[1:] != ordered[:-1], axis=1)])
 
 
+def _left_out(response: Response, people: Array | slice) -> Array:
+    """Each block costs time, so people with a missing value get their own only if they must."""
+    return np.isnan(response.values[people]) & (not response.family.encodes_missing)
+
+
 class Grouping:
     """Who shares a pattern of possible strata and cells, and who is identical to whom."""
 
@@ -102,7 +107,7 @@ class Grouping:
             [mixture.possible]
             + ([] if mixture.cluster is None else [mixture.cluster < 0])
             + [
-                np.where(np.isnan(response.values)[:, None], -1, response.observed_cell)
+                np.where(_left_out(response, slice(None))[:, None], -1, response.observed_cell)
                 for response in mixture.responses
             ]
         )
@@ -114,7 +119,7 @@ class Grouping:
         mixture = self.mixture
         columns = [mixture.design.matrix[people]]
         for response in mixture.responses:
-            columns.append(response.family.coarsen(np.nan_to_num(response.values[people])))
+            columns.append(np.nan_to_num(response.family.coarsen(response.values[people])))
             if response.trials is not None:
                 columns.append(np.nan_to_num(response.trials[people]))
         keys = [] if mixture.cluster is None else [mixture.cluster[people]]
@@ -138,7 +143,7 @@ class Grouping:
         for response, cell_predictors in zip(
             mixture.responses, layout.cell_predictors, strict=True
         ):
-            if np.isnan(response.values[rows[0]]):
+            if _left_out(response, rows[:1]).all():
                 continue
             own = cell_predictors[response.observed_cell[rows[0], strata]]
             own = own[:1] if np.ptp(own) == 0 else own

@@ -21,14 +21,13 @@ class Correction:
         self._posterior = posterior
         self._response = posterior.mixture.responses[response]
         self._cells = posterior.layout.cell_predictors[response]
-        self._moments = {}  # of each row's values: how many, their mean, their variance
-        for index, block in enumerate(posterior.fast.blocks):
+        self._moments = []  # of each row's values: how many, their mean, their variance
+        for block in posterior.fast.blocks:
             values, row = self._response.values[block.people], block.row_of
-            if not np.isnan(values[0]):
-                count = np.bincount(row)
-                mean = np.bincount(row, values) / count
-                variance = np.bincount(row, (values - mean[row]) ** 2) / count
-                self._moments[index] = count, mean, variance
+            count, values = np.bincount(row, ~np.isnan(values)), np.nan_to_num(values)
+            mean = np.bincount(row, values) / np.maximum(count, 1)
+            variance = np.bincount(row, (values - mean[row]) ** 2) / np.maximum(count, 1)
+            self._moments.append((count, mean, variance))
 
     def _sums(self, parameters: Parameters) -> Array:
         """(3, draw, group): people, and the sums of their residuals and squared residuals."""
@@ -36,10 +35,8 @@ class Correction:
         sums = np.zeros((3, len(parameters.values), len(response.groups)))
         variances = layout.cluster_variances(parameters.values)
         rough = Parameters(*(each.astype(np.float32) for each in parameters))
-        for index, likelihood in enumerate(fast.likelihoods(rough)):
-            if index not in self._moments:
-                continue
-            block, (count, mean, variance) = fast.blocks[index], self._moments[index]
+        parts = zip(fast.blocks, fast.likelihoods(rough), self._moments, strict=True)
+        for block, likelihood, (count, mean, variance) in parts:
             shown = block.people[0], list(block.strata)
             # Cells with one regression have one mean.
             cells, of_stratum = np.unique(

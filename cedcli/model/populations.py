@@ -98,7 +98,10 @@ class FinitePopulation:
         for block, likelihood in zip(exact.blocks, exact.likelihoods(parameters), strict=True):
             limits = likelihood.membership().cumsum(axis=0)[:-1]
             row_of = block.row_of
-            for some in _chunks(len(row_of), max(4 * CHUNK_CELLS // len(counts), 1)):
+            missing = np.isnan(self._response.values[block.people])
+            size = max(4 * CHUNK_CELLS // len(counts), 1)
+            alike = map(np.flatnonzero, (missing, ~missing))
+            for some in (each[chunk] for each in alike for chunk in _chunks(len(each), size)):
                 people, rows = block.people[some], row_of[some]
                 chosen = (generator.random((len(counts), len(rows))) > limits[..., rows]).sum(0)
                 for index, stratum in enumerate(block.strata):

@@ -27,8 +27,8 @@ class Posterior:
         self.sets, self.clusters = len(self.layout.sets), mixture.clusters
         self.set_sd = self.layout.set_sd
         # More chains in lockstep share the interpreter's overhead, but each needs warming up.
-        rows = self._grouping.rows
-        self.chains = 16 if rows < 2_000 else 8 if rows < 8_000 else 4
+        work = self._grouping.rows + self.sets * self.clusters
+        self.chains = 16 if work < 2_000 else 8 if work < 8_000 else 4
 
     @cached_property
     def exact(self) -> Evaluator:

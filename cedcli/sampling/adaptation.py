@@ -107,7 +107,7 @@ def _neighbourhoods(metrics: list[Metric], walks: Array) -> list[list[int]]:
 def learn(
     target: Target, old: Atlas, history: History, window: Window, generator: np.random.Generator
 ) -> Lesson:
-    centring = Centring.learn(target, spaced(history.position, 2 * window.probes))
+    centring = Centring.learn(target, history.position, 2 * window.probes)
     density = Coordinates(target, centring, Bends.learn(target, history.position))
     position = density.from_target(history.position)
 

@@ -10,8 +10,24 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import ONE, Array
-from cedcli.sampling.curvature import cluster_covariances
-from cedcli.sampling.target import Target
+from cedcli.sampling.curvature import cluster_covariances, spaced
+from cedcli.sampling.target import Target, effects_of
+
+DISCOUNTS = np.geomspace(1, 0.1, 12)
+
+
+def _discount(narrowing: Array, effects: Array) -> Array:
+    """For each set, the factor under which its effects widen with their SD as the draws say.
+
+    Curvature overstates the information where the data only bound an effect, as in a cluster in
+    which nobody took up: that effect's width stays proportional to its SD.
+    """
+    squares = np.square(effects - effects.mean(axis=0))
+    variance = squares.mean(axis=0)
+    # The derivative of an effect's log width by its log SD, from Fisher's identity.
+    growth = ((squares - variance) * effects**2).mean(axis=0) / (2 * variance + 1e-9)
+    implied = (1 / (1 + DISCOUNTS[:, None, None] * narrowing)).sum(axis=-1)
+    return DISCOUNTS[np.abs(implied - growth.sum(axis=-1)).argmin(axis=0), None]
 
 
 class Centring(NamedTuple):
@@ -22,11 +38,14 @@ class Centring(NamedTuple):
         return cls(np.zeros((target.sets, target.clusters), np.float32))
 
     @classmethod
-    def learn(cls, target: Target, position: Array) -> "Centring":
-        """From how far the data have narrowed each effect's prior, at a few draws."""
-        variance = cluster_covariances(target, target.force, position).diagonal(0, 1, 2).T
+    def learn(cls, target: Target, position: Array, probes: int) -> "Centring":
+        """From how far the data have narrowed each effect's prior, at a few of the draws."""
+        covariances = cluster_covariances(target, target.force, spaced(position, probes))
+        variance = covariances.diagonal(0, 1, 2).T
         prior_variance = np.square(target.cluster_sds(position)[0]).mean(axis=0)
-        information = np.maximum(1 / variance - 1, 0) / prior_variance[:, None]
+        narrowing = np.maximum(1 / variance - 1, 0)
+        information = narrowing * _discount(narrowing, effects_of(target, position))
+        information /= prior_variance[:, None]
         return cls(information.astype(np.float32, order="C"))
 
     def shrinkage(self, sds: Array) -> Array:

@@ -11,6 +11,7 @@ from cedcli.designs.encouragement.strata import ARMS
 from cedcli.errors import listing
 
 MOST_INDICATED_BLOCKS = 30
+BEYOND_CHANCE = 10  # clusters that would show both uptakes, if people chose independently
 
 
 class Groups(NamedTuple):
@@ -46,6 +47,18 @@ def read_clusters(column: Column, assignment: Column, arm: Array) -> Groups:
             )
     order = np.argsort(encouraged, kind="stable")
     return Groups(np.argsort(order)[column.codes], column.labels[order].tolist())
+
+
+def whole_cluster_uptake(cluster: Groups, arm: Array, uptake: Array) -> bool:
+    """Whether clusters, and not people, are what takes up."""
+    recorded = np.bincount(cluster.codes, ~np.isnan(uptake))
+    took_up = np.bincount(cluster.codes, uptake == 1)
+    if np.any((took_up > 0) & (took_up < recorded)):
+        return False
+    cluster_arm = arm[np.unique(cluster.codes, return_index=True)[1]]
+    rates = np.bincount(cluster_arm, took_up) / np.maximum(np.bincount(cluster_arm, recorded), 1)
+    alike = rates[cluster_arm] ** recorded + (1 - rates[cluster_arm]) ** recorded
+    return bool(np.sum(1 - alike[recorded > 1]) >= BEYOND_CHANCE)
 
 
 def read_blocks(column: Column, arm: Array, cluster: Groups | None) -> Groups:

@@ -25,5 +25,6 @@ def describe_trial(settings: Settings, trial: Trial) -> dict[str, Any]:
         "counts": trial.counts(),
         "coding": trial.coding,
         "measure": trial.outcome.family.measure,
-        "notes": trial.strata.notes,
+        "notes": trial.strata.notes
+        + [f"Cannot be fitted. {trial.obstacle}"] * bool(trial.obstacle),
     }

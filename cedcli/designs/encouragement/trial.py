@@ -21,6 +21,7 @@ from cedcli.designs.encouragement.randomization import (
     block_covariate,
     read_blocks,
     read_clusters,
+    whole_cluster_uptake,
 )
 from cedcli.designs.encouragement.strata import ARMS, UPTAKE, Strata, find_strata
 from cedcli.errors import InputError
@@ -42,6 +43,7 @@ class Trial:
     block_columns: dict[str, Array]  # what stands for the blocks in the model
     strata: Strata
     coding: dict[str, str]  # how each column that needed it was coded
+    obstacle: str | None  # why the model cannot be fitted, though the arms can be compared
 
     @property
     def implied_uptake(self) -> Array:
@@ -187,7 +189,20 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     }
     coding = {name: description for name, description in coding.items() if description}
     block_columns = blocks[data.block].columns if data.block else {}
-    return Trial(arm, uptake, outcome, cluster, block, covariates, block_columns, strata, coding)
+    obstacle = None
+    if cluster and whole_cluster_uptake(cluster, arm, uptake):
+        obstacle = str(
+            uptake_column.refuse(
+                f"uptake is constant within every cluster of column '{data.cluster}', so whole "
+                "clusters comply or not, while the model gives each person a stratum of their own. "
+                "To fit it, make one row for each cluster, with its mean outcome (or its cases, and "
+                "its size as data.trials), and leave out data.cluster. ced check gives the "
+                "design-based estimates as the data stand."
+            )
+        )
+    return Trial(
+        arm, uptake, outcome, cluster, block, covariates, block_columns, strata, coding, obstacle
+    )
 
 
 def _cluster_size(column: Column, cluster: Groups) -> Covariate:

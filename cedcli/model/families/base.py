@@ -59,6 +59,7 @@ class Family(ABC):
     requirement: ClassVar[str]  # completes "each outcome must be ..."
     takes_trials: ClassVar[bool] = False
     assumes_shape: ClassVar[bool] = True
+    encodes_missing: ClassVar[bool] = False  # whether NaN, encoded, has a density of 1
     linear: ClassVar[bool] = False  # whether the predictor is in the outcome's units
     extras: tuple[Extra, ...] = ()
 

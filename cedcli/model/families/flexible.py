@@ -98,6 +98,7 @@ class Flexible(Family):
     measure = "mean"
     requirement = "a number"
     assumes_shape = False
+    encodes_missing = True
 
     def __init__(self, values: Array, trials: Array | None) -> None:
         self.location, self.scale = float(values.mean()), float(values.std())
@@ -120,10 +121,10 @@ class Flexible(Family):
         return np.isfinite(values)
 
     def coarsen(self, values: Array) -> Array:
-        return self.bins.of(values)
+        return np.where(np.isnan(values), -1, self.bins.of(values))
 
     def encode(self, values: Array) -> Array:
-        return self.bins.of(values) == np.arange(len(self.bins))[:, None]
+        return self.coarsen(values) == np.arange(len(self.bins))[:, None]
 
     def _gaps(self, extras: list[Array]) -> Array:
         scale, widths = extras
