@@ -26,11 +26,16 @@ def simulate(family="bernoulli", people=240, clusters=12, seed=0, gaps=False):
     uptake = np.where(stratum == 1, arm, stratum // 2)
     age, trials = generator.normal(40, 10, people).round(1), generator.integers(1, 7, people)
     predictor = 0.8 * uptake - 0.3 + (age - 40) / 30 + generator.normal(0, 0.3, clusters)[cluster]
+    other = np.random.default_rng([seed, 1])
     outcome = {
         "bernoulli": generator.binomial(1, expit(predictor)),
         "binomial": generator.binomial(trials, expit(predictor)),
         "poisson": generator.poisson(np.exp(predictor)),
         "gaussian": generator.normal(20 + 5 * predictor, 4).round(3),
+        "beta_binomial": other.binomial(
+            trials, other.beta(5 * expit(predictor), 5 * expit(-predictor))
+        ),
+        "flexible": (np.exp(other.normal(predictor, 1)) - 0.5).clip(0).round(3),
     }[family]
     frame = pd.DataFrame({"site": cluster, "z": arm, "d": uptake, "y": outcome, "n": trials})
     frame = frame.assign(age=age, male=generator.integers(0, 2, people))
@@ -42,7 +47,7 @@ def simulate(family="bernoulli", people=240, clusters=12, seed=0, gaps=False):
 def config_for(family="bernoulli", clustered=True, covariates=("age", "male")):
     data = {"assignment": "z", "uptake": "d", "outcome": "y", "covariates": list(covariates)}
     data |= {"cluster": "site"} if clustered else {}
-    data |= {"trials": "n"} if family == "binomial" else {}
+    data |= {"trials": "n"} if "binomial" in family else {}
     return {"data": data, "model": {"family": family}}
 
 
@@ -67,6 +72,12 @@ def write_trial(folder, frame, config):
 def effect(run, estimand, stratum="complier", assumption="", population="super"):
     key = ["estimand", "stratum", "assumption", "population"]
     return run.effects.set_index(key).loc[estimand, stratum, assumption, population]
+
+
+def design_row(found, estimand, stratum, method, assumption=None):
+    rows = found.design.set_index(["estimand", "stratum", "method"]).sort_index()
+    rows = rows.loc[[(estimand, stratum, method)]]
+    return (rows if assumption is None else rows[rows["assumption"] == assumption]).iloc[0]
 
 
 def directional_derivative(function, position, direction, nudge=1e-6):

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from cedcli.config.load import load_settings
-from cedcli.config.relevance import check_relevance
+import cedcli
 from cedcli.config.schema import Config
-from cedcli.designs.encouragement.trial import read_trial
 from tests.helpers import ROOT
 
 
@@ -20,9 +18,7 @@ def example(page, language):
 def test_the_config_example_reads_the_simulated_trial():
     shutil.copy(ROOT / "sample_data/bednets_simulated.csv", "trial.csv")
     Path("trial.yaml").write_text(example("config.md", "yaml"))
-    settings = load_settings("trial.yaml")
-    assert check_relevance(settings) == []
-    assert len(read_trial(settings).arm) == 600
+    assert cedcli.check("trial.yaml").groups["people"].sum() == 600
 
 
 def test_every_key_is_documented():

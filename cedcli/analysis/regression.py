@@ -38,9 +38,15 @@ class Estimate(NamedTuple):
 
 
 def block_weights(arm: Array, block: Array) -> Array:
-    """They make each arm stand for its whole block. Zero in a block that has only one arm."""
+    """They give both arms the whole trial's mix of blocks. Zero in a block with only one arm."""
     sizes = np.bincount(2 * block + arm, minlength=2 * block.max() + 2).reshape(-1, 2)
-    return (sizes.sum(axis=1) * sizes.all(axis=1))[block] / sizes[block, arm]
+    usable = sizes * sizes.all(axis=1, keepdims=True)
+    expected = np.outer(usable.sum(axis=1), usable.sum(axis=0)) / max(usable.sum(), 1)
+    return expected[block, arm] / sizes[block, arm]
+
+
+def _effective_number(parts: Array) -> float:
+    return float(parts.sum() ** 2 / (parts @ parts))
 
 
 class Comparison:
@@ -113,7 +119,10 @@ class Comparison:
         square = np.sum(squares * (squares - 2 * fitted)) + np.square(others @ others.T).sum()
         square += np.square(np.bincount(block, level**2)).sum()
         square += 2 * sum(np.square(np.bincount(block, level * each)).sum() for each in others)
-        return float(trace**2 / square)
+        # So far a heavy person counts as a precise one. At equal variances, fewer clusters matter.
+        equal = np.bincount(self._cluster, np.square(self._adjusted * self._root))
+        fewer = _effective_number(equal) / _effective_number(squares)
+        return float(max(trace**2 / square * min(fewer, 1), 1))
 
     def estimate(self, values: Array) -> Estimate:
         values = self._root * (values - values[0])  # so that a constant gives exactly zero

@@ -118,9 +118,11 @@ class BlockLikelihood:
 
         count, chains, rows = derivative.shape
         by_coefficient = derivative.reshape(-1, rows) @ block.design.T
-        into.coefficients[block.predictors] += by_coefficient.reshape(
-            count, chains, len(block.design)
-        )
+        # One by one, since two strata may have the same predictor.
+        for predictor, own in zip(
+            block.predictors, by_coefficient.reshape(count, chains, len(block.design)), strict=True
+        ):
+            into.coefficients[predictor] += own
         if block.runs:
             into.effects[..., block.runs.clusters] += block.runs.collect(derivative)
 

@@ -29,6 +29,14 @@ def test_the_readme_example_fits_and_summarizes():
         assert ced("summarize", *run).stdout == fitted.stdout
 
 
+def test_check_prints_what_was_read_and_writes_nothing():
+    result = ced("check", MASKS)
+    assert (result.returncode, result.stderr) == (0, "")
+    for phrase in ("161 people in 51 clusters", "Balance", "ICC", "Strength", "-0.058 to 0.210"):
+        assert phrase in result.stdout
+    assert not list(Path().iterdir())
+
+
 def test_a_run_that_has_not_converged_is_written_and_exits_3():
     result = ced("fit", MASKS, "--set", "mcmc.draws=5", "--set", "mcmc.warmup=3", "--quiet")
     assert result.returncode == 3
@@ -39,7 +47,13 @@ def test_a_run_that_has_not_converged_is_written_and_exits_3():
 
 @pytest.mark.parametrize(
     "arguments",
-    [["fit", "nothing.yaml"], ["summarize"], ["summarize", "."], ["fit", MASKS, "--set", "x"]],
+    [
+        ["fit", "nothing.yaml"],
+        ["check", "nothing.yaml"],
+        ["summarize"],
+        ["summarize", "."],
+        ["fit", MASKS, "--set", "x"],
+    ],
 )
 def test_bad_input_exits_2_without_a_traceback(arguments):
     result = ced(*arguments)

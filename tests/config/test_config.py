@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from cedcli import InputError
 from cedcli.config.load import load_settings, parse_overrides
-from cedcli.config.relevance import check_relevance
+from cedcli.config.relevance import Found, check_relevance
+from cedcli.model.families import FAMILIES
 
 BASE = "data:\n  path: trial.csv\n  assignment: z\n  uptake: d\n  outcome: y\n"
 BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
@@ -18,7 +19,9 @@ def load(extra="", *assignments, encoding="utf-8"):
     Path("study").mkdir(exist_ok=True)
     Path("study/trial.yaml").write_text(BASE + extra, encoding=encoding)
     settings = load_settings("study/trial.yaml", parse_overrides(assignments))
-    return settings, check_relevance(settings)
+    data, family = settings.config.data, FAMILIES[settings.config.model.family or "bernoulli"]
+    found = Found(family, bool(data.cluster), bool(data.covariates))
+    return settings, check_relevance(settings, found)
 
 
 @pytest.mark.parametrize(

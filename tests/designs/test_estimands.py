@@ -48,10 +48,11 @@ def test_exclusion_gives_exact_zeros_with_blank_diagnostics(family, quick_fit):
         assert row[["mcse", "ess_bulk", "ess_tail", "rhat"]].isna().all()
 
 
-def test_an_outcome_times_1000_gives_effects_times_1000(quick_fit):
-    frame = simulate("gaussian", gaps=True)
+@pytest.mark.parametrize("family", ["gaussian", "flexible"])
+def test_an_outcome_times_1000_gives_effects_times_1000(family, quick_fit):
+    frame = simulate(family, gaps=True)
     small, large = (
-        quick_fit(config_for("gaussian"), each, EVERYTHING, output=name).effects
+        quick_fit(config_for(family), each, EVERYTHING, output=name).effects
         for name, each in (("small", frame), ("large", frame.assign(y=1000 * frame["y"])))
     )
     factor = np.where(small["estimand"] == "share", 1, 1000)

@@ -23,7 +23,7 @@ def compare(run, name):
 @pytest.mark.parametrize("name", REFERENCES.split())
 def test_reference_posterior(name):
     run = cedcli.fit(SHARED / "reference" / f"{name}.yaml", overrides={"mcmc.target_ess": 4000})
-    assert run.trusted
+    assert run.trusted, run.problems
     comparison = compare(run, name)
     assert comparison.returncode == 0, comparison.stdout
     if name == "flu_no_exclusion":

@@ -75,7 +75,38 @@ CASES = {
     "column in two roles": (unchanged, ["data.covariates=[d]"], "'d' is already data.uptake"),
     "family without trials": (unchanged, ["data.trials=null"], "data.trials"),
     "trials without family": (unchanged, ["model.family=poisson"], "data.trials has no effect"),
-    "family not named": (unchanged, ["model.family=null"], "model.family"),
+    "too many trials": (with_value("n", 20_000), ["model.family=null"], r"'n'.*row 7\b.*flexible"),
+    "missing block": (lambda f: f.assign(b=f.male.where(f.index != 5)), ["data.block=b"], "row 7"),
+    "one block": (lambda f: f.assign(b=1), ["data.block=b"], "'b'.*same value"),
+    "cluster in two blocks": (lambda f: f.assign(b=f.male), ["data.block=b"], "one block.*rows"),
+    "block with one arm": (
+        lambda f: f.assign(b=f.site == 3),
+        ["data.block=b"],
+        r"'b'.*1 of the 2 blocks hold only one arm \(True\).*rows",
+    ),
+    "clusters of one size": (unchanged, ["model.cluster_size=true"], "every cluster has 20"),
+    "size without clusters": (
+        unchanged,
+        ["model.cluster_size=true", "data.cluster=null"],
+        "model.cluster_size has no effect",
+    ),
+    "no shape to trust": (
+        unchanged,
+        ["model.family=flexible", "model.trust_shape=true"],
+        "model.trust_shape has no effect",
+    ),
+    "prior of another family": (
+        unchanged,
+        ["priors.outcome.precision=gamma(2, 1)"],
+        "precision has no effect unless model.family is beta_binomial",
+    ),
+    "whole clusters take up": (
+        lambda f: f.assign(
+            d=f.z * (f.site > 4), site=f.site.astype(str) + (f.index % 3).astype(str)
+        ),
+        [],
+        "'d'.*constant within every cluster.*one row for each cluster",
+    ),
     "target out of reach": (unchanged, ["mcmc.target_ess=1e9"], "mcmc.target_ess.*out of reach"),
     "too many draws": (unchanged, ["mcmc.draws=1000000"], "mcmc.draws.*at most"),
 }
@@ -101,4 +132,4 @@ def test_refused(name, tmp_path):
 def test_a_real_trial_randomized_within_villages_is_refused(tmp_path):
     config = write_trial(tmp_path, simulate(), config_for("gaussian", covariates=()))
     message = refusal(config, f"data.path={SHARED}/data/rsby_india.csv", "data.cluster=cluster")
-    assert re.search(r"'z'.*varies within \d+ of the 418 clusters.*rows \d+", message)
+    assert re.search(r"'z'.*varies within \d+ of the 418 clusters.*rows \d+.*data.block", message)

@@ -12,8 +12,11 @@ IN_SCIPY = {
     "binomial": lambda predictor, trials, variance: stats.binom(np.int64(trials), expit(predictor)),
     "poisson": lambda predictor, trials, variance: stats.poisson(np.exp(predictor)),
     "gaussian": lambda predictor, trials, variance: stats.norm(predictor, np.sqrt(variance)),
+    "beta_binomial": lambda predictor, trials, precision: stats.betabinom(
+        np.int64(trials), precision * expit(predictor), precision * expit(-predictor)
+    ),
 }
-each_family = pytest.mark.parametrize("name", FAMILIES)
+each_family = pytest.mark.parametrize("name", [name for name in FAMILIES if name != "flexible"])
 
 
 def family_of(name):
@@ -24,7 +27,7 @@ def both(name, predictor, trials=7.0, variance=1.7):
     """Our distribution, and SciPy's."""
     family, trials = family_of(name), np.full(predictor.shape[-1], trials)
     extras = [np.array([variance])] * len(family.extras)
-    ours = family.at(predictor, trials if family.takes_trials else None, extras)
+    ours = family.density(predictor, trials if family.takes_trials else None, extras)
     return ours, IN_SCIPY[name](predictor, trials, variance)
 
 
@@ -38,6 +41,18 @@ def test_density_differs_from_scipy_by_a_term_in_the_data_alone(name):
         exact = theirs.logpdf(values) if name == "gaussian" else theirs.logpmf(values)
         gaps.append(ours.log_density(values) - exact)
     np.testing.assert_allclose(*gaps, atol=1e-10)
+
+
+@given(predictor=st.floats(-8, 8), precision=st.floats(0.2, 3000), cases=st.integers(0, 50))
+def test_the_beta_binomial_steers_nearly_as_its_exact_form_would(predictor, precision, cases):
+    slopes = []
+    for dtype in (np.float32, np.float64):
+        given = [np.array([each], dtype) for each in (predictor, 50, precision, cases, 0)]
+        family_of("beta_binomial").density(*given[:2], given[2:3]).derivatives(
+            given[3], None, given[4]
+        )
+        slopes.append(given[4])
+    np.testing.assert_allclose(*slopes, rtol=0.005, atol=0.005)
 
 
 @each_family
@@ -79,5 +94,5 @@ def test_mean_over_cluster_effects_matches_quadrature(name, spread):
         return integrate.fixed_quad(integrand, -10, 12, n=300)[0]
 
     predictors = np.linspace(-5, 4, 10)
-    ours = family_of(name).mean(predictors, np.array([spread], float))
+    ours = family_of(name).mean(predictors, np.array([spread], float), [])
     np.testing.assert_allclose(ours, [*map(exact, predictors)], rtol=1e-6, atol=1e-5)

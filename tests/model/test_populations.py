@@ -13,10 +13,16 @@ def within_error(draws, expected):
     return abs(np.mean(draws) - expected) < 4 * np.std(draws) / np.sqrt(len(draws)) + 1e-9
 
 
+def in_units(posterior, found):
+    family = posterior.mixture.responses[0].family
+    return found._replace(means=family.location + family.scale * found.means)
+
+
 def finite_draws(posterior, position, correlation, count=1500):
     parameters = posterior.exact.unpack(np.tile(position, (count, 1)))[0]
     population = FinitePopulation(posterior, 0, [[0, 1], [1, 2, 3], [4, 5]], correlation)
-    return population(parameters, np.random.default_rng(0))
+    found = population(parameters, np.zeros((count, 6)), np.random.default_rng(0))
+    return in_units(posterior, found)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -29,10 +35,11 @@ def test_super_population_matches_simulated_new_clusters(family):
         position[posterior.shared :] = generator.standard_normal(len(position) - posterior.shared)
         model = ByHand(posterior, position, frame)
         chance = model.chances()["complier"]
-        mean = model.outcome("never_taker", 1).mean() / (frame["n"] if family == "binomial" else 1)
+        mean = model.outcome("never_taker", 1).mean() / (frame["n"] if "binomial" in family else 1)
         shares.append(chance.mean())
         borrowed.append((chance * mean).mean())
-    result = SuperPopulation(posterior, 0)(posterior.exact.unpack(position[None])[0], generator)
+    result = SuperPopulation(posterior, 0)(posterior.exact.unpack(position[None])[0])
+    result = in_units(posterior, result)
     assert within_error(shares, result.shares[0, 1])
     assert within_error(borrowed, result.shares[0, 1] * result.means[0, 1, NEVER_TAKER_ENCOURAGED])
     assert not within_error(borrowed, result.shares[0, 1] * result.means[0, 1, COMPLIER_CONTROL])
@@ -49,7 +56,7 @@ def test_finite_population_keeps_what_was_observed_and_draws_the_rest(family):
     membership = terms["complier"] / sum(terms.values())
     seen = (frame["z"] == 0) & frame["y"].notna()
     outcome = np.where(seen, frame["y"], model.outcome("complier", 0).mean())
-    outcome = outcome / (frame["n"] if family == "binomial" else 1)
+    outcome = outcome / (frame["n"] if "binomial" in family else 1)
 
     result = finite_draws(posterior, position, correlation=0)
     assert within_error(result.shares[:, 1], membership.mean())
@@ -73,7 +80,7 @@ def test_a_partial_correlation_gives_the_normal_conditional():
     posterior = posterior_of(config_for("gaussian", clustered=False, covariates=()), frame)
     # Nobody is a complier, and every cell is normal with the outcome's own mean and variance.
     position = np.zeros(posterior.shared)
-    position[posterior.layout.owned_by("intercept", [1])] = 8
+    position[posterior.layout.intercepts([1])] = 8
     seen = frame["y"][frame["d"] == 0]
     result = finite_draws(posterior, position, correlation=0.6, count=3000)
     centre, scale = frame["y"].mean(), frame["y"].std(ddof=0)

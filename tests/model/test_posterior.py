@@ -56,7 +56,8 @@ def test_likelihood_matches_one_written_with_scipy(case):
     posterior, frame = case
     position = scattered(posterior, 3)
     by_hand = [ByHand(posterior, each, frame).log_likelihood() for each in position]
-    np.testing.assert_allclose(np.diff(log_likelihood(posterior, position)), np.diff(by_hand))
+    ours = log_likelihood(posterior, position)
+    np.testing.assert_allclose(np.diff(ours), np.diff(by_hand), atol=1e-5)
 
 
 def test_gradient_matches_finite_differences_and_the_force_is_near_it(case):

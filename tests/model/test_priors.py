@@ -16,6 +16,7 @@ IN_SCIPY = {
     "exponential(3)": stats.expon(0, 1 / 3),
     "gamma(2, 4)": stats.gamma(2, 0, 1 / 4),
     "inverse_gamma(3, 0.5)": stats.invgamma(3, 0, 0.5),
+    "lognormal(1, 0.5)": stats.lognorm(0.5, 0, np.e),
 }
 
 

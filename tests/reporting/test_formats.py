@@ -10,6 +10,7 @@ from tests.helpers import config_for, effect, simulate
 
 AWKWARD = r"a_b & <c> 5% $x | \d"
 EVERYTHING = {"assumptions.homogeneity": ["4b", "5b"], "estimands.population": ["super", "finite"]}
+EXCLUSION = {"assumptions.exclusion": ["never_taker", "always_taker"]}
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e4, 1e12])
@@ -18,6 +19,8 @@ def test_tables_fit_80_columns_at_any_scale(scale, quick_fit):
     run = quick_fit(config_for("gaussian"), frame, EVERYTHING, output="a-long-name" * 9)
     for count in (1, 2, 5):
         assert max(map(len, cedcli.summarize(*[run] * count).splitlines())) <= 80
+    check = cedcli.check(config_for("gaussian"), frame, overrides=EVERYTHING | EXCLUSION)
+    assert max(map(len, cedcli.summarize(check).splitlines())) <= 80
     shown = re.search(r"Compliers +PCE +(\S+)", cedcli.summarize(run))[1].replace(",", "")
     row = effect(run, "PCE")
     assert float(shown) == pytest.approx(row["mean"], abs=row["sd"] / 10)
@@ -30,6 +33,8 @@ def test_plain_labels_stand_beside_the_papers_names_and_their_assumptions(quick_
         assert phrase in text
     assert "NOT TO BE TRUSTED" in text
     assert "homogeneity:" not in text
+    for phrase in ("randomization alone", "Wald ratio, if exclusion holds", "Bounds, without"):
+        assert phrase in text
 
 
 def test_without_homogeneity_the_line_to_add_is_shown(quick_fit):

@@ -113,7 +113,7 @@ def test_a_failed_write_loses_nothing(quick_fit, monkeypatch):
     assert contents() == before
 
 
-@pytest.mark.parametrize("name", ["effects.csv", "run.json"])
+@pytest.mark.parametrize("name", ["effects.csv", "design.csv", "run.json"])
 def test_files_that_ced_did_not_write_are_never_replaced(name, quick_fit):
     FOLDER.mkdir(parents=True)
     (FOLDER / name).write_text('{"mine": 1}')
@@ -129,7 +129,16 @@ def test_a_folder_of_format_1_opens():
     assert 1000 * effect(run, "PCE")["mean"] == pytest.approx(3.13, abs=0.2)
     for format in FORMATS:
         assert "iTME1" in cedcli.summarize(run, format=format)
+    assert run.design.empty
     assert arviz.from_netcdf(run.folder / "draws.nc").posterior["parameters"].shape == (2, 700, 4)
+
+
+def test_a_design_file_beside_a_run_of_format_1_is_the_users_own(quick_fit):
+    shutil.copytree(Path(__file__).parent / "format_1", FOLDER)
+    (FOLDER / "design.csv").write_text("mine")
+    with pytest.raises(cedcli.InputError, match=r"design\.csv"):
+        quick_fit(CONFIG, FRAME, overwrite=True)
+    assert (FOLDER / "design.csv").read_text() == "mine"
 
 
 def test_a_folder_from_a_newer_version_is_refused(quick_fit):

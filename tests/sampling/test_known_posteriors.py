@@ -89,7 +89,7 @@ def mode_weight_error(groups=(16, 16)):
         for count in (48, 52)
     ]
     expected = np.exp(log_masses[0] - logsumexp(log_masses))
-    never_taker, complier = posterior.layout.owned_by("intercept", [1, 3])
+    never_taker, complier = posterior.layout.intercepts([1, 3])
     draws = sample(posterior, lambda each: each.values[:, [complier, never_taker]], groups)
     upper = draws[..., 0] > draws[..., 1]
     return abs(upper.mean() - expected) / np.sqrt(expected * (1 - expected) / upper.size)
@@ -117,7 +117,7 @@ def test_mirror_modes_get_equal_weight_when_there_are_cluster_effects():
     frame["d"] *= frame["z"]
     twins = frame[frame["z"] == 1].assign(site=lambda f: f["site"] + 12, d=lambda f: 1 - f["d"])
     posterior = posterior_of(config_for("gaussian", covariates=()), pd.concat([frame, twins]))
-    places = posterior.layout.owned_by("intercept", [1, 3])
+    places = posterior.layout.intercepts([1, 3])
     draws = sample(posterior, lambda each: each.values[:, places], groups=(11, 11))
     upper = (draws[..., 0] > draws[..., 1]).astype(float)
     assert array_stats.mcse(upper) < 0.02

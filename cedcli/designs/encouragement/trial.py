@@ -23,7 +23,7 @@ from cedcli.designs.encouragement.randomization import (
     read_clusters,
     whole_cluster_uptake,
 )
-from cedcli.designs.encouragement.strata import ARMS, UPTAKE, Strata, find_strata
+from cedcli.designs.encouragement.strata import ARMS, Strata, find_strata
 from cedcli.errors import InputError
 
 MOST_DESIGN_COLUMNS = 200
@@ -47,9 +47,9 @@ class Trial:
 
     @property
     def implied_uptake(self) -> Array:
-        """Filled in where every stratum in the model would have done the same."""
-        shown = np.array([UPTAKE[name] for name in self.strata.names])
-        return np.where((np.ptp(shown, axis=0) == 0)[self.arm], shown[0, self.arm], self.uptake)
+        """Filled in for an arm that has no record of it, where the strata leave no doubt."""
+        unrecorded = np.bincount(self.arm, ~np.isnan(self.uptake)) == 0
+        return np.where(unrecorded[self.arm], self.arm, self.uptake)
 
     @property
     def covariate_columns(self) -> dict[str, Array]:
@@ -195,8 +195,8 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
             uptake_column.refuse(
                 f"uptake is constant within every cluster of column '{data.cluster}', so whole "
                 "clusters comply or not, while the model gives each person a stratum of their own. "
-                "To fit it, make one row for each cluster, with its mean outcome (or its cases, and "
-                "its size as data.trials), and leave out data.cluster. ced check gives the "
+                "To fit it, make one row for each cluster, with its mean outcome (or its cases, "
+                "and its size as data.trials), and leave out data.cluster. ced check gives the "
                 "design-based estimates as the data stand."
             )
         )
