@@ -77,7 +77,7 @@ def cases(part: str, repeats: int) -> list[study.Case]:
     return [
         {"trial": trial, "outcome": outcome, "repeat": repeat, "gaussian": part == "gaussian"}
         | dict(zip(SETTINGS, setting, strict=True))
-        | {"by_cluster": (trial, outcome) == ("spandana", "y") and repeat % 2 == 1}
+        | {"by_cluster": (trial, outcome) == ("spandana", "y") and repeat % 3 == 1}
         for repeat in range(repeats)
         for trial, outcome in (OTHERS if part == "others" else MAIN)
         for setting in product((False, True), repeat=len(SETTINGS))

@@ -52,16 +52,20 @@ class ClusterRuns:
         return by_predictor.transpose(1, 0, 2).repeat(self._sizes, axis=2)
 
     def collect(self, derivative: Array) -> Array:
-        """The transpose of `spread`, for the clusters that this block spans."""
+        """The transpose of `spread`."""
+        return self._loading.T @ self.totals(derivative).transpose(1, 0, 2)
+
+    def totals(self, values: Array) -> Array:
+        """Sums over the last of three axes, for the clusters that this block spans."""
         if self._indicator is None:
-            sums = np.add.reduceat(derivative, self._starts, axis=2)
+            sums = np.add.reduceat(values, self._starts, axis=2)
             sums *= self._present  # reduceat gives an empty run its neighbour's first element
         else:
-            count, chains, rows = derivative.shape
-            sums = (derivative.reshape(-1, rows) @ self._indicator).reshape(
+            count, chains, rows = values.shape
+            sums = (values.reshape(-1, rows) @ self._indicator).reshape(
                 count, chains, len(self._sizes)
             )
-        return self._loading.T @ sums.transpose(1, 0, 2)
+        return sums
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,13 @@ class Means:
         self._finite = (
             FinitePopulation(posterior, response, wanted, correlation) if wanted else None
         )
-        self._repairs, self._range = None, (-np.inf, np.inf)
+        self._corrections: dict[str, Correction] = {}
+        self._division, self._range = None, (-np.inf, np.inf)
         if isinstance(family := observed.family, Flexible):
-            self._repairs = Correction(posterior, response), Division(posterior, response, family)
+            self._corrections["super"] = Correction(posterior, response, new_clusters=True)
+            if wanted and posterior.clusters:
+                self._corrections["finite"] = Correction(posterior, response, new_clusters=False)
+            self._division = Division(posterior, response, family)
             self._range = np.nanmin(observed.values), np.nanmax(observed.values)
 
     def __call__(
@@ -48,16 +52,19 @@ class Means:
     ) -> dict[str, StratumMeans]:
         family, cells = self._response.family, self._response.cells
         shares, means = self._super(parameters)
-        offsets, transfers = np.zeros((len(shares), len(cells))), []
-        if self._repairs:
-            correction, division = self._repairs
-            own = means[:, [cell.stratum for cell in cells], range(len(cells))]
+        own = means[:, [cell.stratum for cell in cells], range(len(cells))]
+        offsets = {"super": np.zeros(own.shape)}
+        for name, correction in self._corrections.items():
             # With few compliers, what is left for them could take their mean past every value.
-            offsets = (own + correction(parameters, shares, generator)).clip(*self._range) - own
-            transfers = division(parameters, shares, generator)
-        found = {"super": StratumMeans(shares, means + offsets[:, None])}
+            offsets[name] = (own + correction(parameters, shares, generator)).clip(
+                *self._range
+            ) - own
+        transfers = self._division(parameters, shares, generator) if self._division else []
+        found = {"super": StratumMeans(shares, means + offsets["super"][:, None])}
         if self._finite:
-            found["finite"] = self._finite(parameters, offsets, generator)
+            found["finite"] = self._finite(
+                parameters, offsets.get("finite", offsets["super"]), generator
+            )
         for name, each in found.items():
             means = _transferred(each, transfers, shares).clip(*self._range)
             found[name] = each._replace(means=family.location + family.scale * means)

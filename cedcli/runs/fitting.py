@@ -76,7 +76,9 @@ def fit_into(
     )
     undefined = np.isnan(samples.batch.quantities).sum(axis=(0, 1)).tolist()
     if findings["shape"] and findings["shape"]["withheld"]:
-        samples.batch.quantities[..., np.flatnonzero(estimands.rest_on_separation())] = np.nan
+        draws = samples.batch.quantities[..., :count]
+        distorted = verdict.distorted_shares(estimands.effects, draws.mean(axis=(0, 1)), design)
+        draws[..., np.logical_or(estimands.rest_on_separation(), distorted)] = np.nan
 
     table = describe(samples.assessment, config.estimands.interval)
     tables = {

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cedcli.analysis.inequalities import Inequality, exclusion_problems
 from cedcli.arrays import Array
+from cedcli.designs.encouragement.contrasts import Effect
 from cedcli.model.shape import GroupShape, misfits
 
 MOST_ERRORS_APART = 3.0
@@ -16,6 +17,23 @@ NARROWEST = 0.5
 class Finding(NamedTuple):
     figures: dict[str, Any] | None  # None if the check does not apply
     problems: list[str]
+
+
+def _brief(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,g}"
+
+
+def distorted_shares(effects: list[Effect], means: Array, design: pd.DataFrame) -> list[bool]:
+    """A mixture of the wrong shape can drag the shares away from what randomization shows."""
+    shown = design[design["estimand"] == "share"]
+    limits = dict(
+        zip(shown["stratum"], zip(shown["lower"], shown["upper"], strict=True), strict=True)
+    )
+    ends = (limits.get(effect.stratum, (np.nan, np.nan)) for effect in effects)
+    return [
+        effect.estimand == "share" and not low <= mean <= high
+        for effect, mean, (low, high) in zip(effects, means, ends, strict=False)
+    ]
 
 
 def judge_shape(groups: list[GroupShape] | None, family: str, *, trust: bool) -> Finding:
@@ -61,9 +79,10 @@ def judge_agreement(draws: Array, design: pd.DataFrame, family: str) -> Finding:
     }
     advice = "" if family in ("flexible", "bernoulli") else "model.family: flexible, "
     problem = (
-        f"The model's ITT, {mean:.3g} (SD {sd:.3g}), is {', and '.join(faults)} the design-based "
-        f"one, {row['estimate']:.3g} (SE {row['se']:.3g}), which needs no model. Try {advice}wider "
-        "priors or no exclusion; if clusters differ much in size, try model.cluster_size: true."
+        f"The model's ITT, {_brief(mean)} (SD {_brief(sd)}), is {', and '.join(faults)} the "
+        f"design-based one, {_brief(row['estimate'])} (SE {_brief(row['se'])}). "
+        f"Try {advice}wider priors or no exclusion; if clusters differ much in size, try "
+        "model.cluster_size: true."
     )
     return Finding(figures, [problem] if faults else [])
 

@@ -19,6 +19,7 @@ from tests.model.test_posterior import check_gradient
 PLAIN = {"data": {"assignment": "z", "uptake": "d", "outcome": "y"}}
 SHORT = {"mcmc.chains": 8, "mcmc.warmup": 60, "mcmc.draws": 100}
 DRAWS = 800
+pytestmark = pytest.mark.filterwarnings("ignore::cedcli.UntrustedRunWarning")  # short chains
 
 
 @given(st.integers(0, 1000), st.integers(3, 3000), st.floats(0, 0.9), st.integers(0, 3))
@@ -104,8 +105,7 @@ def earnings(people=2000, gain=0.0, gift=0.0):
 
 
 def fit(frame, **overrides):
-    with pytest.warns(cedcli.UntrustedRunWarning):  # the chains are short
-        return cedcli.fit(PLAIN, frame, overrides=SHORT | overrides, quiet=True, overwrite=True)
+    return cedcli.fit(PLAIN, frame, overrides=SHORT | overrides, quiet=True, overwrite=True)
 
 
 def matches(row, design):
@@ -185,3 +185,13 @@ def test_a_group_without_a_record_of_uptake_still_counts():
 def test_the_default_family(values, roles, family):
     found = cedcli.check({"data": PLAIN["data"] | roles}, simulate().assign(y=values * 80))
     assert found.record["config"]["model"]["family"] == family
+
+
+def test_with_clusters_the_itt_is_as_uncertain_as_the_clusters_make_it():
+    """Only the encouraged clusters differ, which the model's one cluster SD cannot express."""
+    frame = simulate("gaussian", people=1200, clusters=40).assign(d=lambda frame: frame["z"])
+    gains = np.random.default_rng(0).lognormal(0, 1, 40)[frame["site"]]
+    run = fit(frame.assign(y=frame["y"] + 10 * frame["z"] * gains), **{"data.cluster": "site"})
+    design = design_row(run, "ITT", "all", "difference")
+    design["se"] *= np.sqrt(19 / 17)  # the SD of a t distribution
+    assert matches(effect(run, "ITT", "all"), design)

@@ -6,8 +6,9 @@ import pytest
 from scipy import stats
 
 import cedcli
+from cedcli.designs.encouragement.contrasts import Effect
 from cedcli.model.shape import ShapeCheck, misfits
-from cedcli.runs.verdict import judge_agreement
+from cedcli.runs.verdict import distorted_shares, judge_agreement
 from tests.designs.test_estimands import draws_of
 from tests.helpers import config_for, effect, posterior_of, simulate
 
@@ -47,13 +48,10 @@ def test_a_wrong_shape_withholds_what_rests_on_the_mixture(quick_fit):
     frame = simulate("flexible", people=600).assign(d=lambda frame: frame["d"] * frame["z"])
     run = quick_fit(config_for("gaussian"), frame, EVERYTHING)
     assert any("model.family: flexible" in problem for problem in run.problems)
-    shown = run.effects.dropna(subset="mean")
+    shown = run.effects.dropna(subset="mean").query("estimand != 'share'")
     assert set(zip(shown["estimand"], shown["stratum"], strict=True)) == {
-        *(
-            (name, stratum)
-            for name in ("share", "mean(1)")
-            for stratum in ("never_taker", "complier")
-        ),
+        ("mean(1)", "never_taker"),
+        ("mean(1)", "complier"),
         ("ITT", "all"),
         ("iTME1", "complier"),  # under 4b it compares two groups of known stratum
         ("iTME1", "all"),
@@ -66,6 +64,12 @@ def test_a_wrong_shape_withholds_what_rests_on_the_mixture(quick_fit):
     assert trusting.effects["mean"].notna().all()
     assert not any("shape" in problem for problem in trusting.problems)
     assert "trust_shape prints the effects anyway" in " ".join(cedcli.summarize(trusting).split())
+
+
+def test_a_share_is_distorted_when_it_leaves_the_design_based_interval():
+    design = cedcli.check(config_for(), simulate(people=2000)).design
+    effects = [Effect(name, "complier", "", "super") for name in ("share", "share", "PCE")]
+    assert distorted_shares(effects, np.array([0.5, 0.3, 9]), design) == [False, True, False]
 
 
 @pytest.mark.parametrize(
