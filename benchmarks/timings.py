@@ -1,6 +1,6 @@
 """Time whole fits with default settings, through the command and through Python.
 
-    python benchmarks/timings.py [PEOPLE ...]
+    python benchmarks/timings.py [PEOPLE ...] [CASE ...]
 
 The trials are simulated, with 4 covariates and 25 people a cluster. Memory is the peak of the
 command's largest process. Python's time leaves out imports, and takes a DataFrame.
@@ -23,6 +23,10 @@ import cedcli
 
 CASES = {
     "bernoulli": ("any_malaria", "bernoulli", "super"),
+    "bernoulli, finite": ("any_malaria", "bernoulli", "finite"),
+    "flexible": ("spending", "flexible", "super"),
+    "flexible, finite": ("spending", "flexible", "finite"),
+    "beta_binomial": ("malaria_cases", "beta_binomial", "super"),
     "binomial": ("malaria_cases", "binomial", "super"),
     "binomial, finite": ("malaria_cases", "binomial", "finite"),
     "poisson": ("clinic_visits", "poisson", "super"),
@@ -38,6 +42,7 @@ def simulate(people: int) -> pd.DataFrame:
         any_malaria=(trial["malaria_cases"] > 0).astype(int),
         clinic_visits=generator.poisson(np.exp(0.5 + risk)),
         haemoglobin=generator.normal(12 - risk, 1).round(1),
+        spending=(generator.lognormal(2 + risk, 1) - 3).clip(0).round(2),
     )
 
 
@@ -55,7 +60,7 @@ def time_case(folder: Path, trial: pd.DataFrame, name: str) -> str:
     outcome, family, population = CASES[name]
     data = {**bednets.ROLES, "path": "trial.csv", "outcome": outcome}
     config = {
-        "data": data | {"trials": "household_size" if family == "binomial" else None},
+        "data": data | {"trials": "household_size" if "binomial" in family else None},
         "model": {"family": family},
         "assumptions": {"homogeneity": ["4b", "5b"]},
         "estimands": {"population": population},
@@ -73,10 +78,10 @@ def time_case(folder: Path, trial: pd.DataFrame, name: str) -> str:
 
 
 if __name__ == "__main__":
-    print(f"{'':26}  ced fit    Python summarize      MB  exit")
+    print(f"{'':27}  ced fit    Python summarize      MB  exit")
     with tempfile.TemporaryDirectory() as scratch:
-        for people in map(int, sys.argv[1:] or (500, 5_000)):
+        for people in [int(each) for each in sys.argv[1:] if each.isdigit()] or (500, 5_000):
             trial = simulate(people)
             trial.to_csv(Path(scratch, "trial.csv"), index=False)
-            for name in CASES:
-                print(f"{people:8,} {name:17}{time_case(Path(scratch), trial, name)}", flush=True)
+            for name in [each for each in sys.argv[1:] if not each.isdigit()] or CASES:
+                print(f"{people:8,} {name:18}{time_case(Path(scratch), trial, name)}", flush=True)

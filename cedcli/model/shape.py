@@ -12,6 +12,7 @@ from scipy.special import chdtrc, ndtr
 
 from cedcli.arrays import Array
 from cedcli.model.layout import Parameters
+from cedcli.model.populations import CHUNK_PEOPLE
 from cedcli.model.posterior import Posterior
 
 DEGREE = 4  # location, spread, skew, tails
@@ -45,13 +46,16 @@ class ShapeCheck:
     def components(self, parameters: Parameters, generator: np.random.Generator) -> Array:
         """(draw, group, degree). Under the model, each is standard normal."""
         draws = len(parameters.values)
-        result = np.empty((draws, len(self._people), DEGREE))
-        for index, (cell, people) in enumerate(self._people.items()):
-            everyone = np.ones((draws, len(people)), bool)
-            ranks = self._posterior.ranks(parameters, self._index, cell, people, everyone)
-            scores = ranks.normal_score(np.tile(self._response.values[people], draws), generator)
-            terms = legendre.legvander(2 * ndtr(scores.reshape(draws, -1)) - 1, DEGREE)[..., 1:]
-            result[:, index] = terms.sum(axis=1) / np.sqrt(len(people))
+        result = np.zeros((draws, len(self._people), DEGREE))
+        for index, (cell, group) in enumerate(self._people.items()):
+            for people in np.array_split(group, 1 + len(group) // CHUNK_PEOPLE):
+                everyone = np.ones((draws, len(people)), bool)
+                ranks = self._posterior.ranks(parameters, self._index, cell, people, everyone)
+                scores = ranks.normal_score(
+                    np.tile(self._response.values[people], draws), generator
+                )
+                terms = legendre.legvander(2 * ndtr(scores.reshape(draws, -1)) - 1, DEGREE)
+                result[:, index] += terms[..., 1:].sum(axis=1) / np.sqrt(len(group))
         return result * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)
 
     def judge(self, components: Array) -> list[GroupShape]:

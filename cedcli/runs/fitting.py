@@ -51,6 +51,7 @@ def fit_into(
     least_draws: int,
 ) -> None:
     started = time.perf_counter()
+    design = design_table(config, trial)
     posterior = Posterior(build_mixture(config, trial))
     estimands = Estimands(config, trial.strata, posterior)
     labels = {
@@ -66,7 +67,7 @@ def fit_into(
     samples = sample_posterior(job, plan, workers, progress)
     sampled = time.perf_counter()
 
-    family, design = trial.outcome.family.name, design_table(config, trial)
+    family = trial.outcome.family.name
     groups = shape.judge(np.concatenate(samples.batch.shape)) if shape.applies else None
     findings = verdict.verdict(
         samples.assessment.summary(names, plan),

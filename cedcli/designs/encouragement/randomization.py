@@ -87,12 +87,11 @@ def read_blocks(column: Column, arm: Array, cluster: Groups | None) -> Groups:
 
 
 def block_covariate(name: str, block: Groups, arm: Array, cluster: Groups | None) -> Covariate:
-    """An indicator for each of a few blocks. For many, all that assignment depended on."""
+    """An indicator for each of a few blocks. For many, one column that does their job."""
     if len(block.names) <= MOST_INDICATED_BLOCKS:
         columns, description = indicators(name, block.codes, np.array(block.names))
     else:
-        units = np.unique(cluster.codes, return_index=True)[1] if cluster else slice(None)
-        chance = np.bincount(block.codes[units], arm[units]) / np.bincount(block.codes[units])
+        chance = np.bincount(block.codes, arm) / np.bincount(block.codes)
         columns = {f"{name} (share encouraged)": chance[block.codes]} if np.ptp(chance) else {}
         description = f"{len(block.names):,} blocks, adjusted for by their share encouraged"
         description += "" if cluster else " and by normal effects"
