@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from cedcli.analysis.bounds import bounds
@@ -60,4 +59,4 @@ def _rows(config: Config, trial: Trial) -> Iterator[dict[str, Any]]:
 
 def design_table(config: Config, trial: Trial) -> pd.DataFrame:
     table = pd.DataFrame(list(_rows(config, trial)), columns=KEY + FIGURES)
-    return table.astype(dict.fromkeys(FIGURES, np.float64))
+    return table.astype(dict.fromkeys(FIGURES, float) | {"people": int})

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from cedcli.analysis.inspection import Check
 from cedcli.designs.encouragement.strata import ARMS
 from cedcli.reporting import wording
-from cedcli.reporting.document import Account, Document, add_design, level_of, number
+from cedcli.reporting.document import Account, Document, add_design, level_of
+from cedcli.reporting.figures import number
 from cedcli.reporting.terminal import WIDTH, heading, tables, wrap
 from cedcli.text import printable
 

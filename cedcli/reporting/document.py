@@ -1,22 +1,15 @@
 """One or several runs, laid out as rows of text that any format can print."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from cedcli.designs.encouragement.contrasts import Effect
 from cedcli.reporting import design_rows, judgement, wording
+from cedcli.reporting.figures import Figures, decimals_for, design_figures, posterior_figures
 from cedcli.runs.folder import Run
-
-
-class Figures(NamedTuple):
-    mean: str = ""
-    interval: str = ""
-    positive: str = ""
 
 
 class Row(NamedTuple):
@@ -65,39 +58,6 @@ def run_names(runs: Sequence[Run]) -> list[str]:
     return names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
 
 
-def _decimals(spreads: list[float]) -> int:
-    """Enough to give a typical posterior SD two significant digits."""
-    known = [spread for spread in spreads if 0 < spread < math.inf]
-    return 1 - math.floor(math.log10(np.median(known))) if known else 3
-
-
-def number(value: float, decimals: int) -> str:
-    text = f"{value:z,.{max(decimals, 0)}f}"
-    return text if len(text) <= 9 else f"{value:z.3g}"
-
-
-def _figures(row: Any, decimals: int, signed: bool, blank: str) -> Figures:
-    if math.isnan(row.mean):
-        return Figures(blank)
-    if row.sd == 0:
-        return Figures(f"{row.mean:.3g}", "exactly")
-    mean, lower, upper = (number(value, decimals) for value in (row.mean, row.lower, row.upper))
-    chance = f"{row.p_positive:.2f}"
-    chance = {"0.00": "<0.01", "1.00": ">0.99"}.get(chance, chance)
-    return Figures(mean, f"({lower}, {upper})", chance if signed else "")
-
-
-def _design_figures(row: Any, decimals: int) -> Figures:
-    if row is None or (math.isnan(row.estimate) and math.isnan(row.lower_bound)):
-        return Figures("undefined")
-    point = number(row.estimate, decimals)
-    if math.isnan(row.estimate):
-        point = f"{number(row.lower_bound, decimals)} to {number(row.upper_bound, decimals)}"
-    if not math.isfinite(row.upper - row.lower):
-        return Figures(point, "no interval" if math.isnan(row.lower) else "unbounded")
-    return Figures(point, f"({number(row.lower, decimals)}, {number(row.upper, decimals)})")
-
-
 def level_of(record: wording.Record) -> str:
     return f"{100 * record['config']['estimands']['interval']:g}%"
 
@@ -135,13 +95,15 @@ def _add_posterior(document: Document, column: int, run: Run) -> None:
     }
     is_share = effects["estimand"] == "share"
     decimals = {
-        share: _decimals(effects["sd"][is_share == share].tolist()) for share in (False, True)
+        share: decimals_for(effects["sd"][is_share == share].tolist()) for share in (False, True)
     }
     shape = record["verdict"]["shape"]
     blank = "withheld" if shape and shape["withheld"] else "undefined"
 
     def figures(effect: Effect, block: wording.Block) -> Figures:
-        return _figures(rows[effect], decimals[effect.estimand == "share"], block.signed, blank)
+        return posterior_figures(
+            rows[effect], decimals[effect.estimand == "share"], block.signed, blank
+        )
 
     for population in record["config"]["estimands"]["population"]:
         table = document.tables.setdefault(wording.POPULATIONS[population], Table("mean", {}))
@@ -157,8 +119,8 @@ def add_design(
     }
 
     def figures(effect: Effect, block: wording.Block) -> Figures:
-        return _design_figures(
-            rows.get(effect), _decimals(errors.get(effect.estimand, errors["ITT"]))
+        return design_figures(
+            rows.get(effect), decimals_for(errors.get(effect.estimand, errors["ITT"]))
         )
 
     table = document.tables.setdefault(design_rows.TITLE, Table("estimate", {}))

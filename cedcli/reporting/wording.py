@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cedcli.designs.encouragement.contrasts import DECOMPOSITIONS, Decomposition, Effect
+from cedcli.designs.encouragement.regressors import CLUSTER_SIZE
 from cedcli.designs.encouragement.strata import ARMS
-from cedcli.designs.encouragement.trial import CLUSTER_SIZE
 
 Record = dict[str, Any]
 

@@ -6,11 +6,9 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.data.column import Column
-from cedcli.data.covariates import Covariate, indicators
 from cedcli.designs.encouragement.strata import ARMS
 from cedcli.errors import listing
 
-MOST_INDICATED_BLOCKS = 30
 BEYOND_CHANCE = 10  # clusters that would show both uptakes, if people chose independently
 
 
@@ -49,16 +47,24 @@ def read_clusters(column: Column, assignment: Column, arm: Array) -> Groups:
     return Groups(np.argsort(order)[column.codes], column.labels[order].tolist())
 
 
-def whole_cluster_uptake(cluster: Groups, arm: Array, uptake: Array) -> bool:
-    """Whether clusters, and not people, are what takes up."""
+def whole_cluster_uptake(column: Column, cluster: Groups, arm: Array, uptake: Array) -> str | None:
+    """What to tell the user if clusters, and not people, are what takes up."""
     recorded = np.bincount(cluster.codes, ~np.isnan(uptake))
     took_up = np.bincount(cluster.codes, uptake == 1)
     if np.any((took_up > 0) & (took_up < recorded)):
-        return False
+        return None
     cluster_arm = arm[np.unique(cluster.codes, return_index=True)[1]]
     rates = np.bincount(cluster_arm, took_up) / np.maximum(np.bincount(cluster_arm, recorded), 1)
     alike = rates[cluster_arm] ** recorded + (1 - rates[cluster_arm]) ** recorded
-    return bool(np.sum(1 - alike[recorded > 1]) >= BEYOND_CHANCE)
+    if np.sum(1 - alike[recorded > 1]) < BEYOND_CHANCE:
+        return None
+    problem = (
+        "uptake is constant within every cluster, so whole clusters comply or not, while the "
+        "model gives each person a stratum of their own. To fit it, make one row for each "
+        "cluster, with its mean outcome (or its cases, and its size as data.trials), and leave "
+        "out data.cluster. ced check gives the design-based estimates as the data stand."
+    )
+    return str(column.refuse(problem))
 
 
 def read_blocks(column: Column, arm: Array, cluster: Groups | None) -> Groups:
@@ -84,15 +90,3 @@ def read_blocks(column: Column, arm: Array, cluster: Groups | None) -> Groups:
             "had the same chance of encouragement, or remove those rows."
         )
     return Groups(column.codes, column.labels.tolist())
-
-
-def block_covariate(name: str, block: Groups, arm: Array, cluster: Groups | None) -> Covariate:
-    """An indicator for each of a few blocks. For many, one column that does their job."""
-    if len(block.names) <= MOST_INDICATED_BLOCKS:
-        columns, description = indicators(name, block.codes, np.array(block.names))
-    else:
-        chance = np.bincount(block.codes, arm) / np.bincount(block.codes)
-        columns = {f"{name} (share encouraged)": chance[block.codes]} if np.ptp(chance) else {}
-        description = f"{len(block.names):,} blocks, adjusted for by their share encouraged"
-        description += "" if cluster else " and by normal effects"
-    return Covariate(columns, np.zeros(len(arm), bool), description)

@@ -13,21 +13,17 @@ from cedcli.config.schema import Data
 from cedcli.data import table
 from cedcli.data.coding import binary
 from cedcli.data.column import Column
-from cedcli.data.covariates import Covariate, read_covariate
+from cedcli.data.covariates import Covariate
 from cedcli.data.outcome import Outcome, read_counts, read_outcome
 from cedcli.designs.encouragement.randomization import (
-    MOST_INDICATED_BLOCKS,
     Groups,
-    block_covariate,
     read_blocks,
     read_clusters,
     whole_cluster_uptake,
 )
+from cedcli.designs.encouragement.regressors import MOST_INDICATED_BLOCKS, read_regressors
 from cedcli.designs.encouragement.strata import ARMS, Strata, find_strata
 from cedcli.errors import InputError
-
-MOST_DESIGN_COLUMNS = 200
-CLUSTER_SIZE = "log(cluster size)"
 
 
 @dataclass(frozen=True)
@@ -170,17 +166,7 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
         reason = "The finite population needs it to draw the missing outcomes."
         trials.require_present(trials.missing, reason)
 
-    covariates: dict[str, Covariate] = {}
-    for name in data.covariates:
-        covariates[name] = read_covariate(columns[name], categorical=name in data.categorical)
-        _check_covariate(columns[name], name, covariates, arm)
-    if config.model.cluster_size and cluster and data.cluster:
-        covariates[CLUSTER_SIZE] = _cluster_size(columns[data.cluster], cluster)
-        _check_covariate(columns[data.cluster], CLUSTER_SIZE, covariates, arm)
-    blocks = {}
-    if data.block and block:
-        blocks[data.block] = block_covariate(data.block, block, arm, cluster)
-        _check_covariate(columns[data.block], data.block, covariates | blocks, arm)
+    covariates, blocks = read_regressors(config, columns, arm, cluster, block)
     coding = {
         assignment.name: arm_coding,
         uptake_column.name: uptake_coding,
@@ -189,42 +175,7 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     }
     coding = {name: description for name, description in coding.items() if description}
     block_columns = blocks[data.block].columns if data.block else {}
-    obstacle = None
-    if cluster and whole_cluster_uptake(cluster, arm, uptake):
-        obstacle = str(
-            uptake_column.refuse(
-                f"uptake is constant within every cluster of column '{data.cluster}', so whole "
-                "clusters comply or not, while the model gives each person a stratum of their own. "
-                "To fit it, make one row for each cluster, with its mean outcome (or its cases, "
-                "and its size as data.trials), and leave out data.cluster. ced check gives the "
-                "design-based estimates as the data stand."
-            )
-        )
+    obstacle = whole_cluster_uptake(uptake_column, cluster, arm, uptake) if cluster else None
     return Trial(
         arm, uptake, outcome, cluster, block, covariates, block_columns, strata, coding, obstacle
     )
-
-
-def _cluster_size(column: Column, cluster: Groups) -> Covariate:
-    sizes = np.bincount(cluster.codes)
-    if np.ptp(sizes) == 0:
-        raise column.refuse(f"every cluster has {sizes[0]:,} people. Remove model.cluster_size.")
-    values = np.log(sizes)[cluster.codes]
-    return Covariate({CLUSTER_SIZE: values}, np.zeros(len(values), bool), "")
-
-
-def _check_covariate(column: Column, key: str, so_far: dict[str, Covariate], arm: Array) -> None:
-    names = [name for covariate in so_far.values() for name in covariate.columns]
-    if len(names) > MOST_DESIGN_COLUMNS:
-        raise column.refuse(
-            f"with it the covariates make {len(names)} columns, one for each category, and the "
-            f"limit is {MOST_DESIGN_COLUMNS}."
-        )
-    if len(set(names)) < len(names):
-        raise column.refuse("one of its categories has the name of another covariate. Rename one.")
-    for name, values in so_far[key].columns.items():
-        if np.ptp(values[arm == 0]) == 0 == np.ptp(values[arm == 1]):
-            raise column.refuse(
-                f"'{name}' is the assignment over again, so adjusting for it would remove the "
-                "effect. A covariate must be measured before assignment, in both arms."
-            )

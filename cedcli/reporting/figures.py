@@ -1,0 +1,45 @@
+"""One row's numbers as text."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Figures(NamedTuple):
+    mean: str = ""
+    interval: str = ""
+    positive: str = ""
+
+
+def decimals_for(spreads: list[float]) -> int:
+    """Enough to give a typical posterior SD two significant digits."""
+    known = [spread for spread in spreads if 0 < spread < math.inf]
+    return 1 - math.floor(math.log10(np.median(known))) if known else 3
+
+
+def number(value: float, decimals: int) -> str:
+    text = f"{value:z,.{max(decimals, 0)}f}"
+    return text if len(text) <= 9 else f"{value:z.3g}"
+
+
+def posterior_figures(row: Any, decimals: int, signed: bool, blank: str) -> Figures:
+    if math.isnan(row.mean):
+        return Figures(blank)
+    if row.sd == 0:
+        return Figures(f"{row.mean:.3g}", "exactly")
+    mean, lower, upper = (number(value, decimals) for value in (row.mean, row.lower, row.upper))
+    chance = f"{row.p_positive:.2f}"
+    chance = {"0.00": "<0.01", "1.00": ">0.99"}.get(chance, chance)
+    return Figures(mean, f"({lower}, {upper})", chance if signed else "")
+
+
+def design_figures(row: Any, decimals: int) -> Figures:
+    if row is None or (math.isnan(row.estimate) and math.isnan(row.lower_bound)):
+        return Figures("undefined")
+    point = number(row.estimate, decimals)
+    if math.isnan(row.estimate):
+        point = f"{number(row.lower_bound, decimals)} to {number(row.upper_bound, decimals)}"
+    if not math.isfinite(row.upper - row.lower):
+        return Figures(point, "no interval" if math.isnan(row.lower) else "unbounded")
+    return Figures(point, f"({number(row.lower, decimals)}, {number(row.upper, decimals)})")
