@@ -20,7 +20,7 @@ def response_defaults(family: Family) -> dict[str, Prior]:
         "intercept": Prior("normal", (family.typical_predictor, 2)),
         "slopes": Prior("normal", (0, 1)),
         "cell_slopes": Prior("normal", (0, 0.25)),
-        "cluster_sd": Prior("half_normal", (1,)),
+        "cluster_sd": Prior("half_normal", (family.cluster_sd,)),
         "stratum_cluster_sd": Prior("half_normal", (0.5,)),
         **{extra.name: extra.prior for extra in family.extras},
     }

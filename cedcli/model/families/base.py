@@ -61,6 +61,7 @@ class Family(ABC):
     assumes_shape: ClassVar[bool] = True
     encodes_missing: ClassVar[bool] = False  # whether NaN, encoded, has a density of 1
     linear: ClassVar[bool] = False  # whether the predictor is in the outcome's units
+    cluster_sd: ClassVar[float] = 1  # the scale of its default prior
     extras: tuple[Extra, ...] = ()
 
     # The model works on (value - location) / scale.

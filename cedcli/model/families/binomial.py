@@ -44,6 +44,7 @@ class Binomial(ParametricFamily):
     measure = "proportion"
     requirement = "a whole number of cases, 0 or more"
     takes_trials = True
+    cluster_sd = 2  # on the log odds, 1 makes intervals too short when clusters are few
     accepts = staticmethod(is_count)
 
     def __init__(self, values: Array, trials: Array | None) -> None:
