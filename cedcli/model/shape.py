@@ -15,9 +15,9 @@ from cedcli.model.layout import Parameters
 from cedcli.model.populations import CHUNK_PEOPLE
 from cedcli.model.posterior import Posterior
 
-DEGREE = 4  # location, spread, skew, tails
+DEGREE = 6  # beyond location, spread, skew and tails, two that see a floor or a ceiling
 FALSE_ALARMS = 0.001
-LEAST_VARIANCE = 0.25  # below it, a direction is mostly fitted away and its variance is noise
+LEAST_VARIANCE = 0.15  # below it, a direction is mostly fitted away and its variance is noise
 DOUBT = 20  # draws; with few, their covariance is not believed
 
 
@@ -59,17 +59,28 @@ class ShapeCheck:
         return result * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)
 
     def judge(self, components: Array) -> list[GroupShape]:
-        """The components' means have a variance of 1, less that which the draws show."""
-        found = []
-        for index, (cell, people) in enumerate(self._people.items()):
-            draws = np.nan_to_num(components[:, index])
-            mean = draws.mean(axis=0)
-            removed = (draws - mean).T @ (draws - mean) / (len(draws) + DOUBT)
-            variances, directions = np.linalg.eigh(np.eye(DEGREE) - removed)
-            statistic = np.sum((mean @ directions) ** 2 / np.maximum(variances, LEAST_VARIANCE))
-            name = self._response.cells[cell].name
-            found.append(GroupShape(name, len(people), float(chdtrc(DEGREE, statistic))))
+        """Each group, then all together: a misfit is usually of the same kind in each."""
+        components = np.nan_to_num(components)
+        sizes = np.array([len(people) for people in self._people.values()])
+        found = [
+            GroupShape(self._response.cells[cell].name, len(people), _p_value(components[:, index]))
+            for index, (cell, people) in enumerate(self._people.items())
+        ]
+        if len(found) > 1:
+            pooled = _p_value(np.sqrt(sizes / sizes.sum()) @ components)
+            found.append(
+                GroupShape(" with ".join(each.cell for each in found), int(sizes.sum()), pooled)
+            )
         return found
+
+
+def _p_value(draws: Array) -> float:
+    """The components' means have a variance of 1, less that which the draws show."""
+    mean = draws.mean(axis=0)
+    removed = (draws - mean).T @ (draws - mean) / (len(draws) + DOUBT)
+    variances, directions = np.linalg.eigh(np.eye(DEGREE) - removed)
+    statistic = np.sum((mean @ directions) ** 2 / np.maximum(variances, LEAST_VARIANCE))
+    return float(chdtrc(DEGREE, statistic))
 
 
 def misfits(groups: list[GroupShape]) -> list[GroupShape]:

@@ -9,7 +9,7 @@ def _shape(record: Record) -> str:
     shape, family = record["verdict"]["shape"], record["config"]["model"]["family"]
     if not shape["groups"]:
         return f"Shape: {family} is untested, since nobody of known stratum has an outcome."
-    people = sum(group["people"] for group in shape["groups"])
+    people = max(group["people"] for group in shape["groups"])  # the last is all of them
     result = "no misfit found" if shape["passed"] else "FAILED"
     if not shape["passed"] and not shape["withheld"]:
         result += ", but model.trust_shape prints the effects anyway"

@@ -47,7 +47,7 @@ def judge_shape(groups: list[GroupShape] | None, family: str, *, trust: bool) ->
     }
     if not figures["withheld"]:
         return Finding(figures, [])
-    where = " and ".join(f"{each.cell} ({each.people:,} people)" for each in failed)
+    where = f"{failed[0].cell} ({failed[0].people:,} people)"
     problem = (
         f"The outcome does not have the {family} family's shape: it misfits in {where}, where "
         "everyone's stratum is known. A mixture would read that misfit as a difference between "
