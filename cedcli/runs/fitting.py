@@ -69,10 +69,12 @@ def fit_into(
 
     family = trial.outcome.family.name
     groups = shape.judge(np.concatenate(samples.batch.shape)) if shape.applies else None
+    controlled = trial.cluster and trial.strata.excluded
+    narrowest = verdict.NARROWEST_WITH_CONTROLS if controlled else verdict.NARROWEST
     findings = verdict.verdict(
         samples.assessment.summary(names, plan),
         shape=verdict.judge_shape(groups, family, trust=config.model.trust_shape),
-        itt=verdict.judge_agreement(samples.batch.overall, design, family),
+        itt=verdict.judge_agreement(samples.batch.overall, design, family, narrowest),
         exclusion=verdict.judge_exclusion(inequalities(trial)),
     )
     undefined = np.isnan(samples.batch.quantities).sum(axis=(0, 1)).tolist()

@@ -12,6 +12,8 @@ from cedcli.model.shape import GroupShape, misfits
 
 MOST_ERRORS_APART = 3.0
 NARROWEST = 0.5
+# A stratum under exclusion is a control within each cluster, so a right model can be narrower.
+NARROWEST_WITH_CONTROLS = 0.4
 
 
 class Finding(NamedTuple):
@@ -57,7 +59,9 @@ def judge_shape(groups: list[GroupShape] | None, family: str, *, trust: bool) ->
     return Finding(figures, [problem])
 
 
-def judge_agreement(draws: Array, design: pd.DataFrame, family: str) -> Finding:
+def judge_agreement(
+    draws: Array, design: pd.DataFrame, family: str, narrowest: float = NARROWEST
+) -> Finding:
     """Against the adjusted ITT, or the plain one where the covariates leave none."""
     usable = design[(design["estimand"] == "ITT") & (design["se"] > 0)]
     if usable.empty:
@@ -68,7 +72,7 @@ def judge_agreement(draws: Array, design: pd.DataFrame, family: str) -> Finding:
         return Finding(None, ["The model's ITT is not finite. Set model.family: flexible."])
     apart, width = abs(mean - row["estimate"]) / row["se"], sd / row["se"]
     faults = [f"{apart:.1f} standard errors from"] if apart > MOST_ERRORS_APART else []
-    faults += [f"only {width:.0%} as uncertain as"] if width < NARROWEST else []
+    faults += [f"only {width:.0%} as uncertain as"] if width < narrowest else []
     figures = {
         "passed": not faults,
         "method": row["method"],

@@ -67,7 +67,7 @@ def test_a_mapping_is_applied_as_written_and_reported():
 
 def test_cluster_ids_are_text():
     ids = FRAME["site"].astype(str).replace({"0": "NA", "2": "None", "3": "01"})
-    assert len(read(FRAME.assign(site=ids).to_csv(index=False)).cluster_names) == 12
+    assert len(read(FRAME.assign(site=ids).to_csv(index=False)).cluster.names) == 12
 
 
 def test_missing_covariates_keep_everyone():

@@ -98,7 +98,8 @@ def test_a_different_run_needs_overwrite_which_spares_other_files(
         quick_fit(CONFIG, frame, overrides)
     assert contents() == before
     quick_fit(CONFIG, frame, overrides, overwrite=True)
-    assert [name for name in before if contents()[name] == before[name]] == ["notes.txt"]
+    unchanged = {name for name in before if contents()[name] == before[name]}
+    assert unchanged - {"design.csv"} == {"notes.txt"}  # that table rests on the data alone
 
 
 def test_a_failed_write_loses_nothing(quick_fit, monkeypatch):

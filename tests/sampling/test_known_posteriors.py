@@ -7,6 +7,7 @@ from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import logsumexp
 
+from cedcli.model.shape import ShapeCheck
 from cedcli.runs.plan import Plan
 from cedcli.runs.schedule import sample_posterior
 from cedcli.runs.tasks import Job
@@ -17,7 +18,11 @@ from tests.helpers import config_for, posterior_of, simulate
 
 def sample(posterior, record, groups=(16, 16)):
     plan = Plan(groups, 150, 400, 400, 400, fixed_length=True)
-    job = Job(posterior, lambda parameters, _: record(parameters), seed=1)
+
+    def estimands(parameters, _):
+        return record(parameters), parameters.values[:, 0]
+
+    job = Job(posterior, estimands, ShapeCheck(posterior, 0), seed=1)
     return sample_posterior(job, plan, 1, lambda *_: None).batch.quantities
 
 
