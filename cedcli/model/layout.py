@@ -83,7 +83,7 @@ class Layout:
 
     def _user_units(self, mixture: Mixture) -> tuple[Array, Array]:
         """The matrix and offset that take standardized parameters to the user's units."""
-        matrix = np.diag([parameter.unit for parameter in self.parameters])
+        matrix = np.diag([float(parameter.unit) for parameter in self.parameters])
         shift = mixture.design.centre / mixture.design.scale
         for at, parameter in enumerate(self.parameters):
             if parameter.role == "intercept":
