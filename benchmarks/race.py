@@ -22,6 +22,7 @@ from cedcli.config.load import load_settings
 from cedcli.designs.encouragement.model import build_mixture
 from cedcli.designs.encouragement.trial import read_trial
 from cedcli.model.posterior import Posterior
+from cedcli.model.shape import ShapeCheck
 from cedcli.runs.plan import make_plan
 from cedcli.runs.schedule import sample_posterior
 from cedcli.runs.tasks import Job
@@ -43,7 +44,9 @@ def run_ced(trial: pd.DataFrame) -> tuple[np.ndarray, float, int]:
     posterior = Posterior(mixture)
     plan = make_plan(settings.config.mcmc, posterior.chains, 2 * posterior.shared)
     # In place of the effects, record the parameters on the scale that the peer uses.
-    job = Job(posterior, lambda parameters, _: parameters.values, seed=1)
+    job = Job(
+        posterior, lambda each, _: (each.values, each.values[:, :0]), ShapeCheck(posterior), seed=1
+    )
     batch = sample_posterior(job, plan, workers=1, progress=lambda *_: None).batch
     seconds = time.process_time() - started
     return batch.quantities[..., : posterior.shared], seconds, batch.statistics["diverging"].sum()

@@ -6,7 +6,7 @@ from cedcli.errors import InputError, UntrustedRunWarning
 from cedcli.version import __version__
 
 if TYPE_CHECKING:
-    from cedcli.analysis.inspection import Check
+    from cedcli.analysis.findings import Check
     from cedcli.api import check, fit, load_run, summarize
     from cedcli.runs.folder import Run
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from cedcli.analysis.inspection import Check, inspect
-from cedcli.config.load import ConfigSource, Settings, load_settings
-from cedcli.config.relevance import Found, check_relevance
-from cedcli.designs.encouragement.model import effect_groups
-from cedcli.designs.encouragement.record import describe_trial
-from cedcli.designs.encouragement.trial import Trial, read_trial
+from cedcli.analysis.findings import Check
+from cedcli.config.load import ConfigSource, load_settings
+from cedcli.config.relevance import check_relevance
+from cedcli.designs.encouragement.study import EncouragementStudy
+from cedcli.designs.sequential.study import SequentialStudy
+from cedcli.designs.study import Study
 from cedcli.errors import InputError, UntrustedRunWarning, suggestion
 from cedcli.reporting.formats import CHECK_FORMATS, FORMATS
 from cedcli.runs.folder import FILES, Run, check_writable, newest_run, read_run
@@ -21,14 +21,13 @@ from cedcli.runs.repeat import Earlier, compare_with_folder
 
 def _read(
     config: ConfigSource, data: pd.DataFrame | None, overrides: Mapping[str, object] | None
-) -> tuple[Settings, Trial]:
+) -> Study:
     settings = load_settings(config, overrides)
-    trial = read_trial(settings, data)
-    clustered = effect_groups(trial)[0] is not None
-    found = Found(trial.outcome.family, clustered, bool(trial.design_columns))
-    for note in check_relevance(settings, found):
+    design = SequentialStudy if settings.config.design == "sequential" else EncouragementStudy
+    study = design(settings, data)
+    for note in check_relevance(settings, study.found()):
         warnings.warn(note, stacklevel=3)
-    return settings, trial
+    return study
 
 
 def check(
@@ -38,7 +37,7 @@ def check(
     overrides: Mapping[str, object] | None = None,
 ) -> Check:
     """Read a trial as `fit` would and say what randomization alone shows. Nothing is written."""
-    return inspect(*_read(config, data, overrides))
+    return _read(config, data, overrides).inspect()
 
 
 def fit(
@@ -64,11 +63,11 @@ def fit(
 
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
-    settings, trial = _read(config, data, overrides)
-    if trial.obstacle:
-        raise InputError(trial.obstacle)
-    description = describe_trial(settings, trial)
-    folder = settings.output if output is None else Path(output)
+    study = _read(config, data, overrides)
+    if refusal := study.contradiction or study.obstacle:
+        raise InputError(refusal)
+    description = study.describe()
+    folder = study.settings.output if output is None else Path(output)
     earlier = Earlier()
     if not overwrite:
         earlier = compare_with_folder(folder, description["config"], description["data_hash"])
@@ -77,8 +76,7 @@ def fit(
         with show_progress(quiet=quiet) as progress:
             fit_into(
                 folder,
-                settings.config,
-                trial,
+                study,
                 description,
                 workers=workers or allotted_cpus(),
                 progress=progress,

@@ -9,8 +9,7 @@ import yaml
 from scipy.special import expit
 
 from cedcli.config.load import load_settings
-from cedcli.designs.encouragement.model import build_mixture
-from cedcli.designs.encouragement.trial import read_trial
+from cedcli.designs.encouragement.study import EncouragementStudy
 from cedcli.model.posterior import Posterior
 
 ROOT = Path(__file__).parents[1]
@@ -52,8 +51,7 @@ def config_for(family="bernoulli", clustered=True, covariates=("age", "male")):
 
 
 def posterior_of(config, frame, overrides=None):
-    settings = load_settings(config, overrides)
-    return Posterior(build_mixture(settings.config, read_trial(settings, frame)))
+    return Posterior(EncouragementStudy(load_settings(config, overrides), frame).mixture())
 
 
 def scattered(posterior, count, seed=0):

@@ -45,7 +45,7 @@ def block_weights(arm: Array, block: Array) -> Array:
     return expected[block, arm] / sizes[block, arm]
 
 
-def _effective_number(parts: Array) -> float:
+def effective_number(parts: Array) -> float:
     return float(parts.sum() ** 2 / (parts @ parts))
 
 
@@ -121,7 +121,7 @@ class Comparison:
         square += 2 * sum(np.square(np.bincount(block, level * each)).sum() for each in others)
         # So far a heavy person counts as a precise one. At equal variances, fewer clusters matter.
         equal = np.bincount(self._cluster, np.square(self._adjusted * self._root))
-        fewer = _effective_number(equal) / _effective_number(squares)
+        fewer = effective_number(equal) / effective_number(squares)
         return float(max(trace**2 / square * min(fewer, 1), 1))
 
     def estimate(self, values: Array) -> Estimate:

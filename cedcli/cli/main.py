@@ -72,6 +72,8 @@ def check(
         for problem in found.problems:
             warnings.warn(problem, stacklevel=1)
         print(cedcli.summarize(found, format=format))
+        if found.refusal:
+            raise cedcli.InputError(found.refusal)
         if found.problems:
             raise typer.Exit(UNTRUSTED)
 

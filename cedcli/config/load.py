@@ -4,11 +4,13 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from cedcli.config.placement import misplaced_keys
 from cedcli.config.reader import MOST_CHARACTERS, Key, Reader
 from cedcli.config.schema import Config
 from cedcli.errors import InputError, suggestion
@@ -96,9 +98,12 @@ def load_settings(source: ConfigSource, overrides: Mapping[str, object] | None =
         _assign(tree, key, value)
     origins = Origins(path, reader.lines, frozenset(keys))
     try:
-        return Settings(Config.model_validate(tree), origins)
+        config = Config.model_validate(tree)
     except ValidationError as error:
         raise InputError("\n".join(_explain(each, origins) for each in error.errors())) from None
+    if problems := [f"{origins.describe(*key)}: {text}" for key, text in misplaced_keys(config)]:
+        raise InputError("\n".join(problems))
+    return Settings(config, origins)
 
 
 def _assign(tree: dict[str, Any], key: Key, value: object) -> None:
@@ -114,13 +119,24 @@ def _assign(tree: dict[str, Any], key: Key, value: object) -> None:
     tree[key[-1]] = value
 
 
+def _bare(annotation: Any) -> Any:
+    """Without its validators, and without None as an alternative."""
+    while get_origin(annotation) in (Annotated, Union, UnionType):
+        annotation = get_args(annotation)[0]
+    return annotation
+
+
 def _section(key: Key) -> type[BaseModel] | None:
-    section: Any = Config
+    def is_section(kind: Any) -> bool:
+        return get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, BaseModel)
+
+    kind: Any = Config
     for part in key:
-        section = getattr(section.model_fields.get(part), "annotation", None)
-        if not (isinstance(section, type) and issubclass(section, BaseModel)):
-            return None
-    return section
+        if is_section(kind):
+            kind = _bare(getattr(kind.model_fields.get(part), "annotation", None))
+        else:  # an item of a list or of a mapping
+            kind = _bare(get_args(kind)[-1]) if get_origin(kind) in (list, dict) else None
+    return kind if is_section(kind) else None
 
 
 def _homes(name: str, key: Key = ()) -> list[str]:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from cedcli.config.load import Settings
+from cedcli.config.placement import is_written
 from cedcli.config.schema import Config
 from cedcli.errors import InputError
 from cedcli.model.families.base import Family
@@ -24,45 +23,55 @@ class Found(NamedTuple):
     family: type[Family]
     cluster_effects: bool
     slopes: bool
+    intermediates: tuple[type[Family], ...] = ()
+    intermediate_inputs: bool = False  # whether one of them is regressed on another
 
 
-def _is_written(config: Config, dotted: str) -> bool:
-    section: BaseModel = config
-    for part in dotted.split("."):
-        if part not in section.model_fields_set:
-            return False
-        section = getattr(section, part)
-    return True
+Idle = tuple[list[str], str, str]  # keys, the key that makes them idle, and what it would take
 
 
-def _idle_keys(config: Config, found: Found) -> Iterator[tuple[list[str], str, str]]:
-    """Groups of keys that have no effect here, each with the key that makes it so and why."""
-    model = config.model
-    if not config.data.cluster:
-        yield ["model.cluster_size"], "data.cluster", "names a column"
+def _idle_priors(config: Config, found: Found) -> Iterator[Idle]:
+    def of_responses(*roles: str) -> list[str]:
+        return [f"priors.{part}.{role}" for part in ("outcome", "intermediate") for role in roles]
+
     if not found.cluster_effects:
-        keys = ["model.cluster_effects", "priors.strata.cluster_sd", "priors.outcome.cluster_sd"]
+        keys = ["model.cluster_effects", "priors.strata.cluster_sd"]
         condition = "has two people in some cluster" if config.data.cluster else "names a column"
-        yield [*keys, "priors.outcome.stratum_cluster_sd"], "data.cluster", condition
+        yield keys + of_responses("cluster_sd", "stratum_cluster_sd"), "data.cluster", condition
     if not found.slopes:
-        keys = ["model.slopes", "priors.strata.slopes", "priors.outcome.slopes"]
-        yield [*keys, "priors.outcome.cell_slopes"], "data.covariates", "names a column"
-    if model.slopes != "by_cell":
-        yield ["priors.outcome.cell_slopes"], "model.slopes", "is by_cell"
-    if model.cluster_effects != "by_stratum":
-        yield ["priors.outcome.stratum_cluster_sd"], "model.cluster_effects", "is by_stratum"
+        keys = ["model.slopes", "priors.strata.slopes", *of_responses("cell_slopes")]
+        keys += ["priors.outcome.slopes"] * (not found.intermediates)
+        keys += ["priors.intermediate.slopes"] * (not found.intermediate_inputs)
+        yield keys, "data.covariates", "names a column"
+    if config.model.slopes != "by_cell":
+        yield of_responses("cell_slopes"), "model.slopes", "is by_cell"
+    if config.model.cluster_effects != "by_stratum":
+        yield of_responses("stratum_cluster_sd"), "model.cluster_effects", "is by_stratum"
     for role, family in FAMILY_PRIORS.items():
         if found.family.name != family:
             yield [f"priors.outcome.{role}"], "model.family", f"is {family}"
-    if not found.family.assumes_shape:
+        if found.intermediates and family not in [each.name for each in found.intermediates]:
+            yield [f"priors.intermediate.{role}"], "data.stages", f"has a {family} intermediate"
+    if not found.intermediates:
+        yield ["priors.intermediate"], "data.stages", "has an intermediate"
+    priors = config.priors
+    written = [
+        part.model_fields_set for part in (priors.strata, priors.intermediate, priors.outcome)
+    ]
+    if not (priors.standardize or any(written)):
+        yield ["priors.standardize"], "priors", "gives a prior: the defaults stay standardized"
+
+
+def _idle_keys(config: Config, found: Found) -> Iterator[Idle]:
+    yield from _idle_priors(config, found)
+    if not config.data.cluster:
+        yield ["model.cluster_size"], "data.cluster", "names a column"
+    if not any(family.assumes_shape for family in (found.family, *found.intermediates)):
         yield ["model.trust_shape"], "model.family", "is one that assumes a shape"
     if "finite" not in config.estimands.population:
         yield ["estimands.outcome_correlation"], "estimands.population", "includes finite"
     if config.mcmc.draws is not None:
         yield ["mcmc.max_draws"], "mcmc.draws", "is left out"
-    priors = config.priors
-    if not (priors.standardize or priors.strata.model_fields_set | priors.outcome.model_fields_set):
-        yield ["priors.standardize"], "priors", "gives a prior: the defaults stay standardized"
 
 
 def check_relevance(settings: Settings, found: Found) -> list[str]:
@@ -70,7 +79,7 @@ def check_relevance(settings: Settings, found: Found) -> list[str]:
     origins, errors, notes = settings.origins, {}, {}
     for keys, cause, condition in _idle_keys(settings.config, found):
         for dotted in keys:
-            if not _is_written(settings.config, dotted):
+            if not is_written(settings.config, dotted):
                 continue
             key = tuple(dotted.split("."))
             problem = f"has no effect unless {cause} {condition}."

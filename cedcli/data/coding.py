@@ -82,12 +82,13 @@ def binary(
 def _no_coding(column: Column, one_key: str, zero_key: str, threshold_allowed: bool) -> Exception:
     present = np.flatnonzero(~column.missing_labels)
     kinds = sorted(set(column.folded[present]))
-    start = f"    {column.role.removeprefix('data.')}: {{column: {_quote(column.name)}"
+    section, _, key = column.role.rpartition(".")
+    start = f"    {key}: {{column: {_quote(column.name)}"
     if len(kinds) <= 2:
         low, high = [*map(_quote, kinds), "OTHER"][:2]
         return column.refuse(
             f"its values are {listing(kinds)}, and ced does not guess which is which: a swap "
-            "would flip every sign. Under data, write one of these:\n"
+            f"would flip every sign. Under {section}, write one of these:\n"
             f"{start}, {one_key}: {high}, {zero_key}: {low}}}\n"
             f"{start}, {one_key}: {low}, {zero_key}: {high}}}"
         )
@@ -98,7 +99,7 @@ def _no_coding(column: Column, one_key: str, zero_key: str, threshold_allowed: b
         usual = np.isin(column.folded, column.folded[commonest])
     problem = f"It must have two values, but has {len(kinds):,}: {listing(kinds)}."
     if threshold_allowed and not np.isnan(column.label_numbers[present]).any():
-        problem += f" To cut it at a threshold, write under data:\n{start}, at_least: NUMBER}}"
+        problem += f" To cut it at a threshold, write under {section}:\n{start}, at_least: NUMBER}}"
     return column.refuse_rows(~(usual | column.missing_labels)[column.codes], problem)
 
 

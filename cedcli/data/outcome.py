@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.config import schema
+from cedcli.config import columns
 from cedcli.data.coding import binary, plain_binary
 from cedcli.data.column import Column
 from cedcli.errors import InputError
@@ -40,7 +40,7 @@ def _default_family(column: Column, coded: bool, trials: Column | None) -> str:
 
 
 def read_outcome(
-    column: Column, coding: schema.Outcome, trials: Column | None, family_name: str | None
+    column: Column, coding: columns.Outcome, trials: Column | None, family_name: str | None
 ) -> Outcome:
     if column.missing.all():
         raise column.refuse("every value is missing.")
@@ -54,7 +54,9 @@ def read_outcome(
         labels = {"event": coding.event, "no_event": coding.no_event}
         values, description = binary(column, labels, coding.at_least)
     elif coded:
-        raise InputError(f"data.outcome is coded as 0 or 1, so the family cannot be {family.name}.")
+        raise InputError(
+            f"{column.role} is coded as 0 or 1, so its family cannot be {family.name}."
+        )
     else:
         values, description = column.numbers(), ""
 

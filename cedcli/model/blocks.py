@@ -111,7 +111,11 @@ class Grouping:
             [mixture.possible]
             + ([] if mixture.cluster is None else [mixture.cluster < 0])
             + [
-                np.where(_left_out(response, slice(None))[:, None], -1, response.observed_cell)
+                np.where(
+                    mixture.possible & ~_left_out(response, slice(None))[:, None],
+                    response.observed_cell,
+                    -1,
+                )
                 for response in mixture.responses
             ]
         )
@@ -144,8 +148,9 @@ class Grouping:
         strata = np.flatnonzero(mixture.possible[rows[0]])
         steps = min(int(strata[-1]) + 1, mixture.steps)
         predictors, responses = list(range(steps)), []
+        # The mixture may have only the first few of the layout's responses.
         for response, cell_predictors in zip(
-            mixture.responses, layout.cell_predictors, strict=True
+            mixture.responses, layout.cell_predictors, strict=False
         ):
             if _left_out(response, rows[:1]).all():
                 continue

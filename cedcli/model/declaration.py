@@ -91,11 +91,18 @@ class Part:
     def intercept(self, label: str, predictor: int) -> None:
         self.add("intercept", (label,), Kind.COEFFICIENT, self.scale, [predictor])
 
-    def slopes(self, role: str, labels: tuple[str, ...], predictors: Sequence[int]) -> None:
+    def slopes(
+        self,
+        role: str,
+        labels: tuple[str, ...],
+        predictors: Sequence[int],
+        columns: Sequence[int] | None = None,
+    ) -> None:
+        """On the baseline covariates, unless other design `columns` are given."""
         design = self.mixture.design
-        for index, covariate in enumerate(design.names):
-            unit = self.scale / design.scale[index]
-            self.add(role, (*labels, covariate), Kind.COEFFICIENT, unit, predictors, index + 1)
+        for column in range(1, design.covariates + 1) if columns is None else columns:
+            name, unit = design.names[column - 1], self.scale / design.scale[column - 1]
+            self.add(role, (*labels, name), Kind.COEFFICIENT, unit, predictors, column)
 
     def effects(self, role: str, labels: tuple[str, ...], sets: Mapping[str, list[int]]) -> None:
         """Sets of cluster effects that share one SD."""
@@ -138,6 +145,8 @@ def response_part(mixture: Mixture, response: Response, first: int) -> Part:
     if response.slopes == "by_cell":
         for predictor, cell in cells.items():
             part.slopes("cell_slopes", (cell.name,), [predictor])
+    for predictor, cell in cells.items():
+        part.slopes("slopes", (cell.name,), [predictor], response.inputs)
     for extra in family.extras:
         unit = family.scale**extra.unit_power
         if extra.entries is None:

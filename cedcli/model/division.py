@@ -13,8 +13,8 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.layout import Parameters
+from cedcli.model.populations import strata_chances
 from cedcli.model.posterior import Posterior
-from cedcli.model.probit import Probit
 
 PROFILES = 128  # of covariates, over which the bounds are averaged
 DRAWS_AT_ONCE = 32
@@ -45,10 +45,9 @@ class Division:
 
     def _room(self, parameters: Parameters, predictor: int, strata: list[int]) -> Array:
         """(2, draw): how far the first stratum's share of the group's total can fall, and rise."""
-        layout, mixture = self._posterior.layout, self._posterior.mixture
+        layout = self._posterior.layout
         variance = layout.cluster_variances(parameters.values)
-        steps = (parameters.coefficients / np.sqrt(1 + variance))[: mixture.steps] @ self._design
-        chances = np.array(Probit(steps).probabilities(tuple(range(len(mixture.strata)))))
+        chances = strata_chances(self._posterior, parameters, self._design)
         first, second = chances[strata, :, None].astype(np.float32)
         above = self._family.above_cuts(
             (parameters.coefficients[predictor] @ self._design).astype(np.float32),

@@ -1,7 +1,7 @@
 """A model as plain data: what a design hands to the core."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,23 +16,31 @@ ClusterEffects = Literal["by_stratum", "shared"]
 
 @dataclass(frozen=True)
 class Design:
-    """The regressors: a column of ones, then each covariate column less `centre` over `scale`."""
+    """The regressors: a column of ones, then each column less `centre` over `scale`.
+
+    The baseline `covariates` come first. Any others are responses, and are zero where missing.
+    """
 
     matrix: Array
     names: tuple[str, ...]
     centre: Array
     scale: Array
+    covariates: int
 
     @classmethod
-    def standardize(cls, columns: Mapping[str, Array], people: int) -> "Design":
+    def standardize(
+        cls, covariates: Mapping[str, Array], people: int, later: Mapping[str, Array] = {}
+    ) -> "Design":
+        columns = {**covariates, **later}
         matrix = np.ones((people, len(columns) + 1))
         centre, scale = np.empty(len(columns)), np.empty(len(columns))
         for index, column in enumerate(columns.values()):
-            low, high = column.min(), column.max()
-            two_valued = np.all((column == low) | (column == high))
-            centre[index], scale[index] = column.mean(), high - low if two_valued else column.std()
-            matrix[:, index + 1] = standardized(column, centre[index], scale[index])
-        return cls(matrix, tuple(columns), centre, scale)
+            seen = column[~np.isnan(column)]
+            low, high = seen.min(), seen.max()
+            two_valued = np.all((seen == low) | (seen == high))
+            centre[index], scale[index] = seen.mean(), high - low if two_valued else seen.std()
+            matrix[:, index + 1] = np.nan_to_num(standardized(column, centre[index], scale[index]))
+        return cls(matrix, tuple(columns), centre, scale, len(covariates))
 
 
 class Regression(NamedTuple):
@@ -57,11 +65,13 @@ class Response:
     trials: Array | None
     cells: tuple[Cell, ...]
     observed_cell: Array  # (person, stratum): the cell that their value would have come from
-    groups: tuple[tuple[int, ...], ...]  # the cells that each observed group of people mixes
-    observed_group: Array  # (person, stratum)
+    sure_cell: Array  # for each person, if what was seen before their value settles it; else -1
     slopes: Slopes
     cluster_effects: ClusterEffects
     priors: Mapping[str, Prior]  # those that replace a default
+    inputs: tuple[int, ...] = ()  # design columns of earlier responses: a slope in every cell
+    groups: tuple[tuple[int, ...], ...] = ()  # the cells that each observed group of people mixes
+    observed_group: Array = field(default_factory=lambda: np.empty(0))  # (person, stratum)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """From draws of the parameters to the strata's sizes and means, of which all effects are made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.model.blocks import distinct_rows
+from cedcli.model.blocks import Block, distinct_rows
 from cedcli.model.families.base import Ranks
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
@@ -22,8 +22,40 @@ class StratumMeans(NamedTuple):
     means: Array  # (draw, stratum, cell): that cell's outcome over that stratum's people
 
 
-def _chunks(count: int, size: int) -> list[slice]:
+def chunks(count: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def strata_chances(posterior: Posterior, parameters: Parameters, design: Array) -> Array:
+    """(stratum, draw, person) in a new cluster, for the first rows of a (column, person) design."""
+    mixture, variance = posterior.mixture, posterior.layout.cluster_variances(parameters.values)
+    # A normal cluster effect only flattens a probit.
+    flattened = (parameters.coefficients / np.sqrt(1 + variance))[: mixture.steps, :, : len(design)]
+    result = np.empty((len(mixture.strata), len(parameters.values), design.shape[1]))
+    result[:] = Probit(flattened @ design).probabilities(tuple(range(len(result))))
+    return result
+
+
+def draw_strata(
+    posterior: Posterior, parameters: Parameters, generator: np.random.Generator
+) -> Iterator[tuple[Block, Array]]:
+    """From their full conditional: for each (draw, person) of a block, a place in its strata."""
+    exact = posterior.exact
+    for block, likelihood in zip(exact.blocks, exact.likelihoods(parameters), strict=True):
+        chosen = np.zeros((len(parameters.values), len(block.people)), np.int8)
+        if len(block.strata) > 1:
+            limits = likelihood.membership().cumsum(axis=0)[:-1, :, block.row_of]
+            (generator.random(chosen.shape) > limits).sum(axis=0, out=chosen)
+        yield block, chosen
+
+
+def blend(score: Array, correlation: float, generator: np.random.Generator) -> Array:
+    """Standard normal scores that have this correlation with `score`."""
+    if correlation == 1:
+        return score
+    return correlation * score + np.sqrt(1 - correlation**2) * generator.standard_normal(
+        score.shape
+    )
 
 
 class SuperPopulation:
@@ -43,8 +75,6 @@ class SuperPopulation:
         layout, mixture = self._posterior.layout, self._posterior.mixture
         draws, strata = len(parameters.values), len(mixture.strata)
         variance = layout.cluster_variances(parameters.values)
-        # A normal cluster effect only flattens a probit.
-        step_coefficients = (parameters.coefficients / np.sqrt(1 + variance))[: mixture.steps]
         # Single precision errs by parts in ten million, far below any Monte Carlo error.
         cell_coefficients = parameters.coefficients[self._cells].astype(np.float32)
         spread = np.sqrt(variance[self._cells]).astype(np.float32)
@@ -53,16 +83,14 @@ class SuperPopulation:
         shares, totals = np.zeros((draws, strata)), np.zeros((draws, strata, len(self._cells)))
         size = min(len(self._weights), CHUNK_PEOPLE)
         for people, some in product(
-            _chunks(len(self._weights), size), _chunks(draws, CHUNK_CELLS // size)
+            chunks(len(self._weights), size), chunks(draws, CHUNK_CELLS // size)
         ):
             design, weights = self._design[:, people], self._weights[people]
             means = self._family.mean(
                 cell_coefficients[:, some] @ design, spread[:, some], [e[:, some] for e in extras]
             )
-            steps = Probit(step_coefficients[:, some] @ design)
-            mass = np.empty((means.shape[1], strata, len(weights)))
-            for stratum, chance in enumerate(steps.probabilities(tuple(range(strata)))):
-                mass[:, stratum] = weights * chance
+            chances = strata_chances(self._posterior, parameters.of(some), design)
+            mass = (chances * weights).swapaxes(0, 1)
             shares[some] += mass.sum(axis=-1)
             totals[some] += mass @ means.astype(float).transpose(1, 2, 0)
         return StratumMeans(shares, totals[..., self._of_cell] / shares[..., None])
@@ -92,18 +120,15 @@ class FinitePopulation:
         self, parameters: Parameters, offsets: Array, generator: np.random.Generator
     ) -> StratumMeans:
         """`offsets` are (draw, cell), and move each cell's whole distribution."""
-        mixture, exact = self._posterior.mixture, self._posterior.exact
+        mixture = self._posterior.mixture
         counts = np.zeros((len(parameters.values), len(mixture.strata)))
         totals = np.zeros((*counts.shape, len(self._cells)))
-        for block, likelihood in zip(exact.blocks, exact.likelihoods(parameters), strict=True):
-            limits = likelihood.membership().cumsum(axis=0)[:-1]
-            row_of = block.row_of
+        for block, places in draw_strata(self._posterior, parameters, generator):
             missing = np.isnan(self._response.values[block.people])
             size = max(4 * CHUNK_CELLS // len(counts), 1)
             alike = map(np.flatnonzero, (missing, ~missing))
-            for some in (each[chunk] for each in alike for chunk in _chunks(len(each), size)):
-                people, rows = block.people[some], row_of[some]
-                chosen = (generator.random((len(counts), len(rows))) > limits[..., rows]).sum(0)
+            for some in (each[chunk] for each in alike for chunk in chunks(len(each), size)):
+                people, chosen = block.people[some], places[:, some]
                 for index, stratum in enumerate(block.strata):
                     members = chosen == index
                     counts[:, stratum] += members.sum(axis=1)
@@ -131,23 +156,20 @@ class FinitePopulation:
         def distribution(cell: int) -> Ranks:
             return self._posterior.ranks(parameters, self._index, cell, people, members)
 
-        def blend(score: Array | float, correlation: float) -> Array:
-            """Standard normal scores that have this correlation with `score`."""
-            if correlation == 1:
-                return np.asarray(score)
-            noise = generator.standard_normal(len(draw))
-            return correlation * score + np.sqrt(1 - correlation**2) * noise
-
         missing = np.isnan(response.values[people[0]])
         own = None if missing else response.observed_cell[people[0], stratum]
         loading = np.sqrt(self._correlation)  # of each outcome's score on the person's own level
         if own is None or loading == 0 or list(self._wanted[stratum]) == [own]:
-            level = blend(0.0, 0)
+            level = generator.standard_normal(len(draw))
         else:
-            level = blend(distribution(own).normal_score(values, generator), loading)
+            level = blend(distribution(own).normal_score(values, generator), loading, generator)
         totals = np.zeros((len(members), len(self._cells)))
         for cell in self._wanted[stratum]:
-            outcomes = values if cell == own else distribution(cell).quantile(blend(level, loading))
+            outcomes = (
+                values
+                if cell == own
+                else distribution(cell).quantile(blend(level, loading, generator))
+            )
             rates = outcomes if trials is None else outcomes / trials
             totals[:, cell] = np.bincount(draw, rates, minlength=len(members))
         # A person's observed outcome already holds its own cell's offset, and passes it on.

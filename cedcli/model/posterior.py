@@ -71,6 +71,20 @@ class Posterior:
         trials = None if trials is None else trials[people][place]
         return family.ranks(predictor[0][chosen], trials, extras, draw)
 
+    def scores(
+        self,
+        parameters: Parameters,
+        response: int,
+        cell: int,
+        people: Array,
+        generator: np.random.Generator,
+    ) -> Array:
+        """(draw, person): the normal scores of their observed values, under one cell."""
+        draws = len(parameters.values)
+        ranks = self.ranks(parameters, response, cell, people, np.ones((draws, len(people)), bool))
+        values = np.tile(self.mixture.responses[response].values[people], draws)
+        return ranks.normal_score(values, generator).reshape(draws, -1)
+
     def starts(self, count: int, generator: np.random.Generator) -> Array:
         """Scattered intercepts; everything else at a neutral value."""
         layout, mixture = self.layout, self.mixture

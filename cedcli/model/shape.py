@@ -22,55 +22,54 @@ DOUBT = 20  # draws; with few, their covariance is not believed
 
 
 class GroupShape(NamedTuple):
+    response: str
+    family: str
     cell: str
     people: int
     p_value: float
 
 
 class ShapeCheck:
-    """Of one response. It has no groups to test where there is nothing to assume or to separate."""
+    """It has no groups to test where there is nothing to assume or to separate."""
 
-    def __init__(self, posterior: Posterior, response: int) -> None:
-        self._posterior, self._index = posterior, response
-        self._response = observed = posterior.mixture.responses[response]
-        possible = posterior.mixture.possible
-        known = (possible.sum(axis=1) == 1) & ~np.isnan(observed.values)
-        group = observed.observed_group[np.arange(len(possible)), possible.argmax(axis=1)]
-        self._people: dict[int, Array] = {}
-        self.applies = observed.family.assumes_shape and max(map(len, observed.groups)) > 1
-        for index, cells in enumerate(observed.groups):
-            people = np.flatnonzero(known & (group == index))
-            if self.applies and len(cells) == 1 and len(people):
-                self._people[cells[0]] = people
+    def __init__(self, posterior: Posterior) -> None:
+        self._posterior, self._responses = posterior, posterior.mixture.responses
+        self._people: dict[tuple[int, int], Array] = {}  # by response and cell
+        self.applies = False
+        for index, response in enumerate(self._responses):
+            if response.family.assumes_shape and posterior.mixture.steps:
+                self.applies = True
+                sure = np.where(np.isnan(response.values), -1, response.sure_cell)
+                for cell in np.unique(sure[sure >= 0]).tolist():
+                    self._people[index, cell] = np.flatnonzero(sure == cell)
 
     def components(self, parameters: Parameters, generator: np.random.Generator) -> Array:
         """(draw, group, degree). Under the model, each is standard normal."""
         draws = len(parameters.values)
         result = np.zeros((draws, len(self._people), DEGREE))
-        for index, (cell, group) in enumerate(self._people.items()):
+        for index, ((response, cell), group) in enumerate(self._people.items()):
             for people in np.array_split(group, 1 + len(group) // CHUNK_PEOPLE):
-                everyone = np.ones((draws, len(people)), bool)
-                ranks = self._posterior.ranks(parameters, self._index, cell, people, everyone)
-                scores = ranks.normal_score(
-                    np.tile(self._response.values[people], draws), generator
-                )
-                terms = legendre.legvander(2 * ndtr(scores.reshape(draws, -1)) - 1, DEGREE)
+                scores = self._posterior.scores(parameters, response, cell, people, generator)
+                terms = legendre.legvander(2 * ndtr(scores) - 1, DEGREE)
                 result[:, index] += terms[..., 1:].sum(axis=1) / np.sqrt(len(group))
         return result * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)
 
     def judge(self, components: Array) -> list[GroupShape]:
-        """Each group, then all together: a misfit is usually of the same kind in each."""
-        components = np.nan_to_num(components)
-        sizes = np.array([len(people) for people in self._people.values()])
-        found = [
-            GroupShape(self._response.cells[cell].name, len(people), _p_value(components[:, index]))
-            for index, (cell, people) in enumerate(self._people.items())
-        ]
-        if len(found) > 1:
-            pooled = _p_value(np.sqrt(sizes / sizes.sum()) @ components)
-            found.append(
-                GroupShape(" with ".join(each.cell for each in found), int(sizes.sum()), pooled)
-            )
+        """Each group, then a response's together: a misfit is usually of the same kind in each."""
+        found = []
+        for index, response in enumerate(self._responses):
+            own = [at for at, key in enumerate(self._people) if key[0] == index]
+            groups = {
+                response.cells[cell].name: len(people)
+                for (of, cell), people in self._people.items()
+                if of == index
+            }
+            sizes, draws = np.array([*groups.values()]), np.nan_to_num(components[:, own])
+            tests = [(*each, _p_value(draws[:, at])) for at, each in enumerate(groups.items())]
+            if len(groups) > 1:
+                pooled = _p_value(np.sqrt(sizes / sizes.sum()) @ draws)
+                tests.append((" with ".join(groups), int(sizes.sum()), pooled))
+            found += [GroupShape(response.name, response.family.name, *each) for each in tests]
         return found
 
 

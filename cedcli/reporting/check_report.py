@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from cedcli.analysis.inspection import Check
-from cedcli.designs.encouragement.strata import ARMS
-from cedcli.reporting import wording
-from cedcli.reporting.document import Account, Document, add_design, level_of
+import pandas as pd
+
+from cedcli.analysis.findings import Check
+from cedcli.designs.randomization import ARMS
+from cedcli.reporting import sequential, wording
+from cedcli.reporting.document import Document, account_of, add_design
 from cedcli.reporting.figures import number
 from cedcli.reporting.terminal import WIDTH, heading, tables, wrap
 from cedcli.text import printable
@@ -41,14 +43,33 @@ def _section(
 
 
 def _groups(check: Check) -> Iterator[str]:
-    header = ["arm", "took up", "people", "clusters", "no outcome", check.record["measure"]]
-    rows = [
-        [arm, took_up, f"{people:,}", _figure(clusters, 0), f"{missing:,}", _figure(mean)]
-        for arm, took_up, people, clusters, missing, mean in check.groups.itertuples(index=False)
-    ]
-    if not check.record["counts"]["clusters"]:
-        header, *rows = (row[:3] + row[4:] for row in (header, *rows))
-    yield from _section("People by arm and uptake", [header, *rows], "", labels=2)
+    groups = check.groups
+    columns = {"arm": groups.get("arm"), "took up": groups.get("took_up")}
+    title, note = "People by arm and uptake", ""
+    if "assigned" in groups:
+        strata = groups["strata"].str.replace(r"_taker|(?<=_)then_", "", regex=True)
+        strata = strata.str.replace("_", "/").str.replace(" or ", ", ")
+        columns = {"assigned": groups["assigned"], "took": groups["took"]}
+        columns["could be"] = strata.mask(groups["contradicts"], "CONTRADICTS")
+        title = "Histories"
+        note = "One mark for each stage: 1 treatment, 0 none, - not randomized, ? missing."
+    labels = len(columns)
+    columns["people"] = groups["people"].map("{:,}".format)
+    if check.record["counts"]["clusters"]:
+        columns["clusters"] = groups["clusters"].map("{:,}".format)
+    columns["no outcome"] = groups["outcomes_missing"].map("{:,}".format)
+    columns[check.record["measure"]] = groups["mean_outcome"].map(_figure)
+    rows = pd.DataFrame(columns).to_numpy().tolist()
+    yield from _section(title, [list(columns), *rows], note, labels)
+
+
+def _support(record: wording.Record) -> Iterator[str]:
+    own = [each for each in record["comparisons"] if each["kind"] != "intermediate"]
+    supported = ", ".join(name for each in own for name in each["members"]) or "none"
+    yield "Support"
+    for sentence in (f"The trial could have assigned: {supported}.", *sequential.footnotes(record)):
+        yield from wrap(sentence, "  ", "  ")
+    yield ""
 
 
 def _balance(check: Check) -> Iterator[str]:
@@ -85,8 +106,10 @@ def _inequalities(check: Check) -> Iterator[str]:
     rows = []
     for stratum, outcome, share, error, _, refuted in check.inequalities.itertuples(index=False):
         state = "BROKEN" if refuted else "broken, within noise" if share < -1e-12 else "holds"
-        uptake = "with" if stratum == "always_taker" else "without"
-        rows.append([f"{outcome}, {uptake} uptake", state, _figure(share, 4), _figure(error, 4)])
+        where = {"always_taker": "with uptake", "never_taker": "without uptake"}.get(
+            stratum, stratum
+        )
+        rows.append([f"{outcome}, {where}", state, _figure(share, 4), _figure(error, 4)])
     note = (
         "Under exclusion, each figure is the share of everyone who are compliers with that "
         "outcome, so it cannot be negative. The data can refute exclusion, but never prove it."
@@ -97,11 +120,10 @@ def _inequalities(check: Check) -> Iterator[str]:
 
 def _lines(check: Check) -> Iterator[str]:
     record = check.record
-    account = Account(
-        record["name"], level_of(record), check.problems, [*wording.description(record)], []
-    )
+    account = account_of(record["name"], record, check.problems)
     yield from heading(account)
     yield from _groups(check)
+    yield from _support(record) if "comparisons" in record else ()
     yield from _balance(check) if len(check.balance) else ()
     yield from _correlations(check) if len(check.correlations) else ()
     yield from _strength(check)

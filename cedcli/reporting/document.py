@@ -1,14 +1,23 @@
 """One or several runs, laid out as rows of text that any format can print."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cedcli.designs.encouragement.contrasts import Effect
-from cedcli.reporting import design_rows, judgement, wording
-from cedcli.reporting.figures import Figures, decimals_for, design_figures, posterior_figures
+from cedcli.designs.effects import Effect
+from cedcli.reporting import encouragement, judgement, sequential, wording
+from cedcli.reporting.figures import (
+    Figures,
+    chance,
+    decimals_for,
+    design_figures,
+    posterior_figures,
+)
 from cedcli.runs.folder import Run
 
 
@@ -58,77 +67,87 @@ def run_names(runs: Sequence[Run]) -> list[str]:
     return names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
 
 
-def level_of(record: wording.Record) -> str:
-    return f"{100 * record['config']['estimands']['interval']:g}%"
+def _words(record: wording.Record) -> ModuleType:
+    return sequential if record["config"]["design"] == "sequential" else encouragement
 
 
-def _account(name: str, run: Run) -> Account:
-    record = run.record
-    return Account(
-        name,
-        level_of(record),
-        [f"NOT TO BE TRUSTED. {problem}" for problem in run.problems],
-        list(wording.description(record)),
-        [*wording.footnotes(record), *judgement.sentences(record)],
-    )
+def account_of(name: str, record: wording.Record, warnings: list[str]) -> Account:
+    """Of a run, or of a check, which has no verdict."""
+    words, footnotes = _words(record), list[str]()
+    if "verdict" in record:
+        footnotes = [
+            *words.footnotes(record),
+            *wording.footnotes(record),
+            *judgement.sentences(record),
+        ]
+    level = f"{100 * record['config']['estimands']['interval']:g}%"
+    return Account(name, level, warnings, [*words.description(record)], footnotes)
 
 
 def _fill(
     table: Table,
     accounts: list[Account],
     column: int,
-    blocks: Iterable[wording.Block],
-    figures: Callable[[Effect, wording.Block], Figures],
+    blocks: list[wording.Block],
+    spreads: dict[Any, float],
+    figures: Callable[[wording.Line, int, bool], Figures],
 ) -> None:
-    for block in blocks:
+    by_unit = defaultdict(list)
+    for line in (line for block in blocks for line in block.lines):
+        by_unit[line.unit].append(spreads.get(line.effect, 0))
+    decimals = {unit: decimals_for(own) for unit, own in by_unit.items()}
+    for block in (block for block in blocks if block.lines):
         section = table.sections.setdefault(block.title, Section())
-        section.bases.setdefault(block.basis, []).append(accounts[column].name)
-        for label, effect, paper in block.lines:
-            row = section.rows.setdefault(effect, Row(label, paper, [Figures()] * len(accounts)))
-            row.figures[column] = figures(effect, block)
+        if block.basis:
+            section.bases.setdefault(block.basis, []).append(accounts[column].name)
+        for line in block.lines:
+            blank = Row(line.label, line.name, [Figures()] * len(accounts))
+            row = section.rows.setdefault(line.effect, blank)
+            row.figures[column] = figures(line, decimals[line.unit], block.signed)
 
 
 def _add_posterior(document: Document, column: int, run: Run) -> None:
-    record, effects = run.record, run.effects
+    record, shape = run.record, run.record["verdict"]["shape"]
     rows: dict[Any, Any] = {
-        row[: len(Effect._fields)]: row for row in effects.itertuples(index=False)
+        row[: len(Effect._fields)]: row for row in run.effects.itertuples(index=False)
     }
-    is_share = effects["estimand"] == "share"
-    decimals = {
-        share: decimals_for(effects["sd"][is_share == share].tolist()) for share in (False, True)
-    }
-    shape = record["verdict"]["shape"]
     blank = "withheld" if shape and shape["withheld"] else "undefined"
 
-    def figures(effect: Effect, block: wording.Block) -> Figures:
-        return posterior_figures(
-            rows[effect], decimals[effect.estimand == "share"], block.signed, blank
-        )
+    def figures(line: wording.Line, decimals: int, signed: bool) -> Figures:
+        row = rows[line.effect]
+        if math.isnan(row.mean):
+            return Figures(blank)
+        if line.unit == wording.CHANCE:
+            return Figures(chance(row.mean))
+        return posterior_figures(row, decimals, signed)
 
+    spreads = {key: row.sd for key, row in rows.items()}
     for population in record["config"]["estimands"]["population"]:
         table = document.tables.setdefault(wording.POPULATIONS[population], Table("mean", {}))
-        _fill(table, document.accounts, column, wording.blocks(record, population), figures)
+        blocks = [*_words(record).blocks(record, population)]
+        _fill(table, document.accounts, column, blocks, spreads, figures)
 
 
 def add_design(
     document: Document, column: int, record: wording.Record, design: pd.DataFrame
 ) -> None:
     rows: dict[Any, Any] = {Effect(*row[:4]): row for row in design.itertuples(index=False)}
-    errors = {
-        name: design["se"][design["estimand"] == name].tolist() for name in ("ITT", "ITT_uptake")
-    }
-
-    def figures(effect: Effect, block: wording.Block) -> Figures:
-        return design_figures(
-            rows.get(effect), decimals_for(errors.get(effect.estimand, errors["ITT"]))
-        )
-
-    table = document.tables.setdefault(design_rows.TITLE, Table("estimate", {}))
-    _fill(table, document.accounts, column, design_rows.blocks(record, design), figures)
+    _fill(
+        document.tables.setdefault(wording.DESIGN_BASED, Table("estimate", {})),
+        document.accounts,
+        column,
+        [*_words(record).design_blocks(record, design)],
+        {key: row.se for key, row in rows.items()},
+        lambda line, decimals, _: design_figures(rows.get(line.effect), decimals),
+    )
 
 
 def lay_out(runs: Sequence[Run]) -> Document:
-    document = Document([*map(_account, run_names(runs), runs)], {})
+    accounts = [
+        account_of(name, run.record, [f"NOT TO BE TRUSTED. {each}" for each in run.problems])
+        for name, run in zip(run_names(runs), runs, strict=True)
+    ]
+    document = Document(accounts, {})
     for column, run in enumerate(runs):
         _add_posterior(document, column, run)
     for column, run in enumerate(runs):

@@ -23,15 +23,16 @@ def number(value: float, decimals: int) -> str:
     return text if len(text) <= 9 else f"{value:z.3g}"
 
 
-def posterior_figures(row: Any, decimals: int, signed: bool, blank: str) -> Figures:
-    if math.isnan(row.mean):
-        return Figures(blank)
+def chance(value: float) -> str:
+    text = f"{value:.2f}"
+    return {"0.00": "<0.01", "1.00": ">0.99"}.get(text, text)
+
+
+def posterior_figures(row: Any, decimals: int, signed: bool) -> Figures:
     if row.sd == 0:
         return Figures(f"{row.mean:.3g}", "exactly")
     mean, lower, upper = (number(value, decimals) for value in (row.mean, row.lower, row.upper))
-    chance = f"{row.p_positive:.2f}"
-    chance = {"0.00": "<0.01", "1.00": ">0.99"}.get(chance, chance)
-    return Figures(mean, f"({lower}, {upper})", chance if signed else "")
+    return Figures(mean, f"({lower}, {upper})", chance(row.p_positive) if signed else "")
 
 
 def design_figures(row: Any, decimals: int) -> Figures:

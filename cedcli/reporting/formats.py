@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from cedcli.analysis.inspection import Check
+from cedcli.analysis.findings import Check
 from cedcli.reporting.check_report import check_as_text
 from cedcli.reporting.document import lay_out, run_names
 from cedcli.reporting.markup import as_latex, as_markdown

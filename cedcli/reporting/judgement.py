@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from cedcli.reporting.wording import Record
 
 
-def _shape(record: Record) -> str:
-    shape, family = record["verdict"]["shape"], record["config"]["model"]["family"]
+def _shapes(shape: Record) -> Iterator[str]:
     if not shape["groups"]:
-        return f"Shape: {family} is untested, since nobody of known stratum has an outcome."
-    people = max(group["people"] for group in shape["groups"])  # the last is all of them
-    result = "no misfit found" if shape["passed"] else "FAILED"
-    if not shape["passed"] and not shape["withheld"]:
-        result += ", but model.trust_shape prints the effects anyway"
-    return f"Shape of {family}, tested in {people:,} people of known stratum: {result}."
+        yield "The shape is untested, since nobody of known stratum has an outcome."
+    # A response's last group is all of them.
+    for response, group in {each["response"]: each for each in shape["groups"]}.items():
+        result = "FAILED" if response in shape["failed"] else "no misfit found"
+        if response in shape["failed"] and not shape["withheld"]:
+            result += ", but model.trust_shape prints the effects anyway"
+        of = f" for {response.partition('.')[2]}" * (response != "outcome")
+        yield (
+            f"Shape of {group['family']}{of}, tested in {group['people']:,} people of known "
+            f"stratum: {result}."
+        )
 
 
 def _overall(verdict: Record) -> str:
@@ -36,14 +40,15 @@ def sentences(record: Record) -> Iterator[str]:
         f"{verdict['divergences']:,} of {sampling['chains'] * sampling['draws']:,} draws diverged."
     )
     if verdict["shape"]:
-        yield _shape(record)
+        yield from _shapes(verdict["shape"])
     if itt := verdict["itt"]:
+        name = "The ITT" if itt["estimand"] == "ITT" else f"The furthest effect, {itt['estimand']},"
         yield (
-            f"The ITT {'agrees' if itt['passed'] else 'DISAGREES'} with the design-based one: "
+            f"{name} {'agrees' if itt['passed'] else 'DISAGREES'} with the design-based one: "
             f"{itt['errors_apart']:.1f} SEs apart, {itt['relative_width']:.2f} times as wide."
         )
     else:
-        yield "The ITT was not checked: there is no design-based standard error."
+        yield "No effect was checked against the design: it gives no standard error."
     if exclusion := verdict["exclusion"]:
         result = "do not contradict" if exclusion["passed"] else "CONTRADICT"
         yield f"The instrumental inequalities {result} exclusion."

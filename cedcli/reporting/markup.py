@@ -58,10 +58,11 @@ def as_markdown(document: Document) -> str:
         lines.append(cells([":--", ":--", *["--:"] * (len(header) - 2)]))
         notes = []
         for heading, section in table.sections.items():
-            lines.append(cells([f"**{heading}**", *[""] * (len(header) - 1)]))
+            lines.append(cells([f"**{_markdown(heading)}**", *[""] * (len(header) - 1)]))
             for row in section.rows.values():
                 lines.append(cells([*map(_markdown, [row.label, row.name, *_figures(row, table)])]))
-            notes.append(f"- *{heading}.* {_markdown(' '.join(section.notes()))}")
+            if section.bases:
+                notes.append(f"- *{_markdown(heading)}.* {_markdown(' '.join(section.notes()))}")
         lines += ["", *notes, ""]
     return "\n".join(lines).rstrip()
 
@@ -85,11 +86,14 @@ def as_latex(document: Document) -> str:
         lines += [" & ".join(map(_latex, header)) + r" \\", r"\hline"]
         notes = []
         for heading, section in table.sections.items():
-            lines.append(rf"{span}{{\emph{{{heading}}}}} \\")
+            lines.append(rf"{span}{{\emph{{{_latex(heading)}}}}} \\")
             for row in section.rows.values():
                 figures = [re.sub(r"(?<!e)-", "$-$", _latex(each)) for each in _figures(row, table)]
-                lines.append(" & ".join([rf"\quad {row.label}", row.name, *figures]) + r" \\")
-            notes.append(rf"\emph{{{heading}.}} {_latex(' '.join(section.notes()))}")
+                lines.append(
+                    " & ".join([rf"\quad {_latex(row.label)}", _latex(row.name), *figures]) + r" \\"
+                )
+            if section.bases:
+                notes.append(rf"\emph{{{_latex(heading)}.}} {_latex(' '.join(section.notes()))}")
         lines += [r"\hline", r"\end{tabular}", r"\end{center}"]
         lines += [r"{\footnotesize\noindent", *notes, r"\par}", ""]
     return "\n".join(lines).rstrip()

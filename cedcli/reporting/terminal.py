@@ -22,7 +22,7 @@ def wrap(text: str, indent: str = "", hanging: str = "") -> Iterator[str]:
 
 def _cells(row: Row, runs: list[int], alone: bool) -> list[list[str]]:
     """A row's lines. Side by side, each interval goes under its mean."""
-    start, figures = [f"  {row.label}", row.name], [row.figures[run] for run in runs]
+    start, figures = [f"  {printable(row.label)}", row.name], [row.figures[run] for run in runs]
     if alone:
         return [[*start, *figures[0]]]
     if not any(each.mean for each in figures):
@@ -79,7 +79,7 @@ def _panel(accounts: list[Account], table: Table, runs: list[int]) -> Iterator[s
             line for row in section.rows.values() for line in _cells(row, runs, len(accounts) == 1)
         ]
         if lines:
-            yield title
+            yield from wrap(title)
             yield from map(aligned, lines)
             for note in section.notes():
                 yield from wrap(note, "    ")

@@ -10,12 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cedcli.analysis.design_based import design_table
-from cedcli.analysis.inequalities import inequalities
-from cedcli.config.schema import Config
-from cedcli.designs.encouragement.estimands import Estimands
-from cedcli.designs.encouragement.model import build_mixture, effect_groups
-from cedcli.designs.encouragement.trial import Trial
+from cedcli.designs.study import Study
 from cedcli.model.posterior import Posterior
 from cedcli.model.shape import ShapeCheck
 from cedcli.runs import folder as run_folder
@@ -42,8 +37,7 @@ def _versions() -> dict[str, str]:
 
 def fit_into(
     folder: Path,
-    config: Config,
-    trial: Trial,
+    study: Study,
     description: dict[str, Any],
     *,
     workers: int,
@@ -51,31 +45,30 @@ def fit_into(
     least_draws: int,
 ) -> None:
     started = time.perf_counter()
-    design = design_table(config, trial)
-    posterior = Posterior(build_mixture(config, trial))
-    estimands = Estimands(config, trial.strata, posterior)
+    config, design = study.config, study.design_table()
+    posterior = Posterior(study.mixture())
+    estimands = study.estimands(posterior)
     labels = {
         "effect": [effect.label for effect in estimands.effects],
         "parameter": posterior.layout.names,
         "set": [effect_set.name for effect_set in posterior.layout.sets],
-        "cluster": effect_groups(trial)[1],
+        "cluster": study.cluster_names(),
     }
     names, count = labels["effect"] + labels["parameter"], len(labels["effect"])
     plan = make_plan(config.mcmc, posterior.chains, len(names), least_draws)
-    shape = ShapeCheck(posterior, response=0)
+    shape = ShapeCheck(posterior)
     job = Job(posterior, estimands, shape, config.mcmc.seed)
     samples = sample_posterior(job, plan, workers, progress)
     sampled = time.perf_counter()
 
-    family = trial.outcome.family.name
+    family, inequalities = study.trial.outcome.family.name, study.inequalities()
     groups = shape.judge(np.concatenate(samples.batch.shape)) if shape.applies else None
-    controlled = trial.cluster and trial.strata.excluded
-    narrowest = verdict.NARROWEST_WITH_CONTROLS if controlled else verdict.NARROWEST
+    anchors = dict(zip(estimands.anchors, np.moveaxis(samples.batch.anchors, 2, 0), strict=True))
     findings = verdict.verdict(
         samples.assessment.summary(names, plan),
-        shape=verdict.judge_shape(groups, family, trust=config.model.trust_shape),
-        itt=verdict.judge_agreement(samples.batch.overall, design, family, narrowest),
-        exclusion=verdict.judge_exclusion(inequalities(trial)),
+        shape=verdict.judge_shape(groups, trust=config.model.trust_shape),
+        itt=verdict.judge_agreement(anchors, design, family, study.narrowest),
+        exclusion=verdict.judge_exclusion(inequalities, study.exclusion_problems(inequalities)),
     )
     undefined = np.isnan(samples.batch.quantities).sum(axis=(0, 1)).tolist()
     if findings["shape"] and findings["shape"]["withheld"]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from cedcli.analysis import design_based
+from cedcli.analysis import findings
 from cedcli.errors import InputError
 from cedcli.runs.migration import migrate
 
@@ -78,9 +78,9 @@ def read_run(folder: Path) -> Run:
         raise InputError(f"There is no finished run in {folder}. Make one with: ced fit CONFIG")
     record = read_record(folder)
     effects = _read_table(folder / EFFECTS, EFFECT_KEY)
-    design = pd.DataFrame(columns=design_based.KEY + design_based.FIGURES)
+    design = pd.DataFrame(columns=findings.KEY + findings.FIGURES)
     if record["format_version"] > 1:
-        design = _read_table(folder / DESIGN, design_based.KEY)
+        design = _read_table(folder / DESIGN, findings.KEY)
     return Run(folder, effects, _read_table(folder / PARAMETERS, ["parameter"]), design, record)
 
 

@@ -38,9 +38,10 @@ def compare_with_folder(folder: Path, config: Mapping[str, Any], data_hash: str)
         return Earlier()
     record = read_record(folder)
     before, now = dict(_flatten(record["config"])), dict(_flatten(config))
-    changed = [key for key in now if before.get(key) != now[key] and key not in IMMATERIAL]
+    changed = [key for key in now | before if before.get(key) != now.get(key)]
+    changed = [key for key in changed if key not in IMMATERIAL]
     conflicts = [
-        f"{key} was {_show(before.get(key))} and is now {_show(now[key])}"
+        f"{key} was {_show(before.get(key))} and is now {_show(now.get(key))}"
         for key in changed
         if not key.startswith(REPLAYABLE)
     ]
@@ -60,5 +61,7 @@ def compare_with_folder(folder: Path, config: Mapping[str, Any], data_hash: str)
 
 def _show(value: object) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(value)}]"
+        return f"[{', '.join(map(_show, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{k}: {_show(v)}' for k, v in value.items() if v is not None)}}}"
     return "left out" if value is None else str(value)

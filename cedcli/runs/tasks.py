@@ -49,7 +49,7 @@ class Batch(NamedTuple):
     quantities: Array  # the effects, then the parameters
     statistics: dict[str, Array]
     cluster_effects: Array  # (chain, thinned draw, set, cluster)
-    overall: Array  # the effect that randomization alone can check
+    anchors: Array  # the effects that randomization alone can check
     shape: Array  # (chain, thinned draw, group, degree)
 
     @staticmethod
@@ -61,7 +61,7 @@ class Batch(NamedTuple):
                 for name in parts[0].statistics
             },
             np.concatenate([part.cluster_effects for part in parts], axis),
-            np.concatenate([part.overall for part in parts], axis),
+            np.concatenate([part.anchors for part in parts], axis),
             np.concatenate([part.shape for part in parts], axis),
         )
 
@@ -96,7 +96,7 @@ class Job:
         generator = self._generator(Purpose.EFFECTS, *key)
         chains, coordinates = group.whitened.shape
         tie_breaker = self._generator(Purpose.SHAPE, *key)
-        held, quantities, statistics, kept, shapes = [], [], [], [], []
+        held, computed, statistics, kept, shapes = [], [], [], [], []
         for draw in range(task.first, task.first + task.iterations):
             position, mode, transition = runner.advance()
             held.append(position)
@@ -108,23 +108,28 @@ class Job:
                 shapes.append(self.shape.components(parameters, tie_breaker))
             last = len(statistics) == task.iterations
             if last or len(held) * chains * coordinates > MOST_HELD:
-                quantities.append(self._quantities(np.concatenate(held), generator))
+                computed += self._quantities(np.concatenate(held), generator)
                 held.clear()
         shape = len(kept), chains, self.posterior.sets, self.posterior.clusters
-        columns = np.concatenate(quantities).reshape(task.iterations, chains, -1).swapaxes(0, 1)
+        quantities, anchors = (
+            np.concatenate(parts).reshape(task.iterations, chains, parts[0].shape[1]).swapaxes(0, 1)
+            for parts in zip(*computed, strict=True)
+        )
         return runner.group, Batch(
-            columns[..., :-1],
+            quantities,
             {name: np.stack([each[name] for each in statistics], axis=1) for name in statistics[0]},
             np.array(kept, np.float32).reshape(shape).swapaxes(0, 1),
-            columns[..., -1],
+            anchors,
             np.stack(shapes, axis=1),
         )
 
-    def _quantities(self, position: Array, generator: np.random.Generator) -> Array:
+    def _quantities(
+        self, position: Array, generator: np.random.Generator
+    ) -> list[tuple[Array, Array]]:
         exact, layout = self.posterior.exact, self.posterior.layout
         rows = []
         for batch in exact.batches(position):
             parameters = exact.unpack(batch)[0]
-            effects, overall = self.estimands(parameters, generator)
-            rows.append(np.column_stack([effects, layout.report(parameters.values), overall]))
-        return np.concatenate(rows)
+            effects, anchors = self.estimands(parameters, generator)
+            rows.append((np.hstack([effects, layout.report(parameters.values)]), anchors))
+        return rows

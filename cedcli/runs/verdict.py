@@ -4,16 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
-from cedcli.analysis.inequalities import Inequality, exclusion_problems
+from cedcli.analysis.findings import Inequality
 from cedcli.arrays import Array
-from cedcli.designs.encouragement.contrasts import Effect
+from cedcli.designs.effects import Effect
 from cedcli.model.shape import GroupShape, misfits
 
 MOST_ERRORS_APART = 3.0
-NARROWEST = 0.5
-# A stratum under exclusion is a control within each cluster, so a right model can be narrower.
-NARROWEST_WITH_CONTROLS = 0.4
 
 
 class Finding(NamedTuple):
@@ -38,64 +36,77 @@ def distorted_shares(effects: list[Effect], means: Array, design: pd.DataFrame) 
     ]
 
 
-def judge_shape(groups: list[GroupShape] | None, family: str, *, trust: bool) -> Finding:
+def judge_shape(groups: list[GroupShape] | None, *, trust: bool) -> Finding:
     if groups is None:
         return Finding(None, [])
     failed = misfits(groups)
     figures = {
         "passed": not failed,
+        "failed": sorted({group.response for group in failed}),
         "withheld": bool(failed) and not trust,
         "groups": [group._asdict() for group in groups],
     }
     if not figures["withheld"]:
         return Finding(figures, [])
-    where = f"{failed[0].cell} ({failed[0].people:,} people)"
+    first = failed[0]
+    part, _, name = first.response.partition(".")
+    setting = f"the family of {name} to flexible" if name else "model.family: flexible"
     problem = (
-        f"The outcome does not have the {family} family's shape: it misfits in {where}, where "
-        "everyone's stratum is known. A mixture would read that misfit as a difference between "
-        "strata, so the effects that rest on separating them are left blank. Set model.family: "
-        "flexible, or model.trust_shape: true to print them anyway."
+        f"The {part}{f' {name}' * bool(name)} does not have the {first.family} family's shape: it "
+        f"misfits in {first.cell} ({first.people:,} people), where everyone's stratum is known. A "
+        "mixture would read that misfit as a difference between strata, so the effects that rest "
+        f"on separating them are left blank. Set {setting}, or model.trust_shape: true to print "
+        "them anyway."
     )
     return Finding(figures, [problem])
 
 
 def judge_agreement(
-    draws: Array, design: pd.DataFrame, family: str, narrowest: float = NARROWEST
+    anchors: dict[str, Array], design: pd.DataFrame, family: str, narrowest: float
 ) -> Finding:
-    """Against the adjusted ITT, or the plain one where the covariates leave none."""
-    usable = design[(design["estimand"] == "ITT") & (design["se"] > 0)]
-    if usable.empty:
+    """By the worst of the anchors. Each is held against its last row: the adjusted one, if any."""
+    if not all(np.isfinite(draws.std()) for draws in anchors.values()):
+        return Finding(None, ["The model's effects are not finite. Set model.family: flexible."])
+    usable = design[design["estimand"].isin(anchors) & (design["se"] > 0)]
+    rows = usable.drop_duplicates("estimand", keep="last").to_dict("records")
+    if not rows:
         return Finding(None, [])
-    row = usable.iloc[-1]
-    mean, sd = float(draws.mean()), float(draws.std())
-    if not np.isfinite(sd):
-        return Finding(None, ["The model's ITT is not finite. Set model.family: flexible."])
-    apart, width = abs(mean - row["estimate"]) / row["se"], sd / row["se"]
-    faults = [f"{apart:.1f} standard errors from"] if apart > MOST_ERRORS_APART else []
+
+    def errors_apart(row: dict[Any, Any]) -> float:
+        return float(abs(anchors[row["estimand"]].mean() - row["estimate"]) / row["se"])
+
+    row = max(rows, key=errors_apart)
+    name, apart = row["estimand"], errors_apart(row)
+    mean, sd = float(anchors[name].mean()), float(anchors[name].std())
+    width = sd / row["se"]
+    # With several anchors, the limit grows so that false alarms stay as rare.
+    too_far = len(rows) * ndtr(-apart) < ndtr(-MOST_ERRORS_APART)
+    faults = [f"{apart:.1f} standard errors from"] if too_far else []
     faults += [f"only {width:.0%} as uncertain as"] if width < narrowest else []
     figures = {
         "passed": not faults,
+        "estimand": name,
         "method": row["method"],
         "model": {"mean": mean, "sd": sd},
-        "design": {"estimate": float(row["estimate"]), "se": float(row["se"])},
-        "errors_apart": float(apart),
-        "relative_width": float(width),
+        "design": {"estimate": row["estimate"], "se": row["se"]},
+        "errors_apart": apart,
+        "relative_width": width,
     }
     advice = "" if family in ("flexible", "bernoulli") else "model.family: flexible, "
+    advice += (
+        "wider priors or no exclusion" if name == "ITT" else "other covariates or wider priors"
+    )
     problem = (
-        f"The model's ITT, {_brief(mean)} (SD {_brief(sd)}), is {', and '.join(faults)} the "
+        f"The model's {name}, {_brief(mean)} (SD {_brief(sd)}), is {', and '.join(faults)} the "
         f"design-based one, {_brief(row['estimate'])} (SE {_brief(row['se'])}). "
-        f"Try {advice}wider priors or no exclusion; if clusters differ much in size, try "
-        "model.cluster_size: true."
+        f"Try {advice}; if clusters differ much in size, try model.cluster_size: true."
     )
     return Finding(figures, [problem] if faults else [])
 
 
-def judge_exclusion(found: list[Inequality]) -> Finding:
-    problems = exclusion_problems(found)
-    return Finding(
-        {"passed": not problems, "inequalities": len(found)} if found else None, problems
-    )
+def judge_exclusion(found: list[Inequality], problems: list[str]) -> Finding:
+    figures = {"passed": not problems, "inequalities": len(found)}
+    return Finding(figures if found else None, problems)
 
 
 def verdict(convergence: dict[str, Any], **findings: Finding) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import cedcli
-from cedcli.analysis.bounds import imbens_manski
+from cedcli.designs.encouragement.bounds import imbens_manski
 from tests.helpers import config_for, design_row, simulate
 
 CONFIG = config_for("flexible", covariates=()) | {"assumptions": {"homogeneity": ["4b", "5b"]}}

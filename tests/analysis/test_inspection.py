@@ -9,8 +9,8 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import cedcli
-from cedcli.analysis.inspection import intracluster_correlation
 from cedcli.cli.main import app
+from cedcli.designs.baseline import intracluster_correlation
 from tests.helpers import config_for, design_row, simulate, write_trial
 
 EXCLUSION = {"assumptions.exclusion": ["never_taker", "always_taker"]}

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import cedcli
-from cedcli.designs.encouragement.contrasts import Effect
+from cedcli.designs.effects import Effect
 from cedcli.model.shape import ShapeCheck, misfits
 from cedcli.runs.verdict import distorted_shares, judge_agreement
 from tests.designs.test_estimands import draws_of
@@ -29,7 +29,7 @@ def shape_of(values, generator, draws=100):
     position[:, posterior.layout.intercepts([2])[0]] = generator.normal(
         seen.mean(), np.sqrt(variance / 100)
     )
-    check = ShapeCheck(posterior, 0)
+    check = ShapeCheck(posterior)
     return check.judge(check.components(posterior.exact.unpack(position)[0], generator))
 
 
@@ -91,7 +91,9 @@ def test_agreement_is_with_the_adjusted_itt(mean, sd, fault):
     design = pd.DataFrame(
         {"estimand": "ITT", "method": ["difference", "adjusted"], "estimate": [0, 10], "se": [9, 2]}
     )
-    figures, problems = judge_agreement(np.array([mean - sd, mean + sd]), design, "poisson")
+    figures, problems = judge_agreement(
+        {"ITT": np.array([mean - sd, mean + sd])}, design, "poisson", 0.5
+    )
     assert figures["passed"] == (fault is None) == (not problems)
     assert all(fault in problem for problem in problems)
 

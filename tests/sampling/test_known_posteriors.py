@@ -20,9 +20,9 @@ def sample(posterior, record, groups=(16, 16)):
     plan = Plan(groups, 150, 400, 400, 400, fixed_length=True)
 
     def estimands(parameters, _):
-        return record(parameters), parameters.values[:, 0]
+        return record(parameters), parameters.values[:, :0]
 
-    job = Job(posterior, estimands, ShapeCheck(posterior, 0), seed=1)
+    job = Job(posterior, estimands, ShapeCheck(posterior), seed=1)
     return sample_posterior(job, plan, 1, lambda *_: None).batch.quantities
 
 

@@ -11,20 +11,6 @@ from cedcli.designs.encouragement.strata import Strata
 from cedcli.model.populations import StratumMeans
 
 
-class Effect(NamedTuple):
-    """The key of a row of effects.csv."""
-
-    estimand: str
-    stratum: str
-    assumption: str
-    population: str
-    subgroup: str = ""
-
-    @property
-    def label(self) -> str:
-        return f"{self.estimand}[{', '.join(filter(None, self[1:]))}]"
-
-
 class Decomposition(NamedTuple):
     other_routes: str
     through_uptake: str

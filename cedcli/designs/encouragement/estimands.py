@@ -4,7 +4,8 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.config.schema import Config
-from cedcli.designs.encouragement.contrasts import Contrasts, Effect
+from cedcli.designs.effects import Effect
+from cedcli.designs.encouragement.contrasts import Contrasts
 from cedcli.designs.encouragement.strata import Strata
 from cedcli.model.layout import Parameters
 from cedcli.model.means import Means
@@ -14,7 +15,7 @@ from cedcli.model.posterior import Posterior
 OVERALL = Effect("ITT", "all", "", "super")
 
 
-class Estimands:
+class EncouragementEstimands:
     def __init__(self, config: Config, strata: Strata, posterior: Posterior) -> None:
         self._mixture = posterior.mixture
         self._contrasts = contrasts = Contrasts(strata, config.assumptions.homogeneity)
@@ -22,18 +23,17 @@ class Estimands:
         wanted = contrasts.wanted if "finite" in self._names else None
         self._populations = Means(posterior, 0, wanted, config.estimands.outcome_correlation)
         self.effects = [Effect(*key, name) for name in self._names for key in contrasts.keys]
+        self.anchors = [OVERALL.estimand]
 
     def __call__(
         self, parameters: Parameters, generator: np.random.Generator
     ) -> tuple[Array, Array]:
-        """(draw, effect), and the super-population ITT, which the verdict needs in any case."""
         populations = self._populations(parameters, generator)
         values = {name: self._contrasts(means) for name, means in populations.items()}
-        overall = values["super"][:, self._contrasts.keys.index(OVERALL[:3])]
+        overall = values["super"][:, [self._contrasts.keys.index(OVERALL[:3])]]
         return np.hstack([values[name] for name in self._names]), overall
 
     def rest_on_separation(self) -> list[bool]:
-        """Which effects change if the cells of a mixed group trade outcomes."""
         response, strata = self._mixture.responses[0], len(self._mixture.strata)
         trades = [np.zeros(len(response.cells))]
         for first, *others in filter(None, response.groups):

@@ -1,21 +1,19 @@
 """An encouragement trial as a mixture: one response, with a cell for each stratum and arm."""
 
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from cedcli.arrays import Array, standardized
-from cedcli.config.schema import Config, RegressionPriors
-from cedcli.designs.encouragement.strata import UPTAKE, Strata
+from cedcli.arrays import Array
+from cedcli.config.schema import Config
+from cedcli.designs.encouragement.strata import Strata
 from cedcli.designs.encouragement.trial import Trial
+from cedcli.designs.responses import SHAPES, prepared, sure_cells, written_priors
+from cedcli.designs.uptake import UPTAKE
 from cedcli.model.families.base import Family
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.mixture import Cell, Design, Mixture, Regression, Response
-from cedcli.model.priors import FORMS, Prior, parse_prior
 
-# Uptake can change an outcome's whole shape, as when it moves everyone away from zero.
-SHAPES = ("without uptake", "with uptake")
 MANY_LONE = 200
 
 
@@ -59,36 +57,24 @@ def effect_groups(trial: Trial) -> tuple[Array | None, list[str]]:
     return codes, list(compress(groups.names, shared))
 
 
-def _written_priors(section: RegressionPriors, standardize: bool) -> dict[str, Prior]:
-    return {
-        role: replace(
-            parse_prior(text, positive=FORMS[text.partition("(")[0]].positive),
-            in_user_units=not standardize,
-        )
-        for role, text in section
-        if text is not None
-    }
-
-
 def build_mixture(config: Config, trial: Trial) -> Mixture:
     priors = config.priors
-    family_type, values, trials, _ = trial.outcome
-    present = ~np.isnan(values)
-    family = family_type(values[present], None if trials is None else trials[present])
+    family, values = prepared(trial.outcome)
     table = cell_table(trial.strata)
     group = 2 * np.arange(2) + np.array([UPTAKE[name] for name in trial.strata.names])
     outcome = Response(
         name="outcome",
         family=family,
-        values=standardized(values, family.location, family.scale),
-        trials=trials,
+        values=values,
+        trials=trial.outcome.trials,
         cells=_cells(trial.strata, family),
         observed_cell=table.T[trial.arm],
+        sure_cell=sure_cells(trial.strata.possible, table.T[trial.arm]),
         groups=tuple(tuple(table[group == each].tolist()) for each in range(4)),
         observed_group=group.T[trial.arm],
         slopes=config.model.slopes,
         cluster_effects=config.model.cluster_effects,
-        priors=_written_priors(priors.outcome, priors.standardize),
+        priors=written_priors(priors.outcome, priors.standardize),
     )
     return Mixture(
         strata=trial.strata.names,
@@ -96,5 +82,5 @@ def build_mixture(config: Config, trial: Trial) -> Mixture:
         design=Design.standardize(trial.design_columns, len(trial.arm)),
         cluster=effect_groups(trial)[0],
         responses=(outcome,),
-        strata_priors=_written_priors(priors.strata, priors.standardize),
+        strata_priors=written_priors(priors.strata, priors.standardize),
     )

@@ -61,6 +61,7 @@ class Family(ABC):
     assumes_shape: ClassVar[bool] = True
     encodes_missing: ClassVar[bool] = False  # whether NaN, encoded, has a density of 1
     linear: ClassVar[bool] = False  # whether the predictor is in the outcome's units
+    ranks_broadcast: ClassVar[bool] = False  # whether its ranks take more than flat arrays
     cluster_sd: ClassVar[float] = 1  # the scale of its default prior
     extras: tuple[Extra, ...] = ()
 
@@ -93,6 +94,19 @@ class Family(ABC):
         self, predictor: Array, trials: Array | None, extras: list[Array], draw: Array
     ) -> Ranks:
         """`draw` says which row of the extras goes with each predictor."""
+
+    def quantiles(
+        self, predictor: Array, trials: Array | None, extras: list[Array], score: Array
+    ) -> Array:
+        """As `Ranks.quantile`, for (draw, person) arrays."""
+        draw = np.arange(len(predictor))[:, None]
+        if self.ranks_broadcast:
+            return self.ranks(predictor, trials, extras, draw).quantile(score)
+        trials = None if trials is None else np.tile(trials, len(predictor))
+        ranks = self.ranks(
+            predictor.astype(float).ravel(), trials, extras, draw.repeat(score.shape[1])
+        )
+        return ranks.quantile(score.astype(float).ravel()).reshape(score.shape)
 
     @abstractmethod
     def mean(self, predictor: Array, spread: Array, extras: list[Array]) -> Array:

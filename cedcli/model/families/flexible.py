@@ -86,7 +86,7 @@ class OrdinalRanks(Ranks):
     def quantile(self, score: Array) -> Array:
         rank = ndtr(score)
         latent = logit(rank) + self._predictor
-        index = np.zeros(len(rank), int)
+        index = np.zeros(rank.shape, np.int8)
         for cut in self._cuts.T:
             index += latent > cut[self._draw]
         low, mass = self._ends(index)
@@ -99,6 +99,7 @@ class Flexible(Family):
     requirement = "a number"
     assumes_shape = False
     encodes_missing = True
+    ranks_broadcast = True
 
     def __init__(self, values: Array, trials: Array | None) -> None:
         self.location, self.scale = float(values.mean()), float(values.std())

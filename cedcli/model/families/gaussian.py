@@ -38,6 +38,7 @@ class Gaussian(ParametricFamily):
     measure = "mean"
     requirement = "a number"
     linear = True
+    ranks_broadcast = True
     extras = (
         Extra("variance", Prior("inverse_gamma", (1, 0.5)), unit_power=2, log_start=(-1, 0.5)),
     )

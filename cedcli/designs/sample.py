@@ -4,13 +4,13 @@ import numpy as np
 
 from cedcli.analysis.regression import Comparison, Estimate, block_weights
 from cedcli.arrays import Array
-from cedcli.designs.encouragement.trial import Trial
+from cedcli.designs.participants import Participants
 
 
 class Sample:
     """Those for whom `needed` is not missing, less any whose block then has only one arm."""
 
-    def __init__(self, trial: Trial, *needed: Array, adjusted: bool = False) -> None:
+    def __init__(self, trial: Participants, *needed: Array, adjusted: bool = False) -> None:
         everyone = np.arange(len(trial.arm))
         block = trial.block.codes if trial.block else np.zeros_like(everyone)
         known = np.all([everyone >= 0, *(~np.isnan(values) for values in needed)], axis=0)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from cedcli.analysis.sample import Sample
 from cedcli.arrays import Array
 from cedcli.designs.encouragement.contrasts import Contrasts
-from cedcli.designs.encouragement.strata import UPTAKE
 from cedcli.designs.encouragement.trial import Trial
+from cedcli.designs.sample import Sample
+from cedcli.designs.uptake import UPTAKE
 from cedcli.model.populations import StratumMeans
 
 MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 200

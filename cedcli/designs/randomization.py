@@ -6,9 +6,9 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.data.column import Column
-from cedcli.designs.encouragement.strata import ARMS
 from cedcli.errors import listing
 
+ARMS = ("control", "encouraged")
 BEYOND_CHANCE = 10  # clusters that would show both uptakes, if people chose independently
 
 
@@ -17,9 +17,14 @@ class Groups(NamedTuple):
     names: list[str]
 
 
-def _share_encouraged(column: Column, arm: Array, what: str) -> Array:
+def read_ids(column: Column, what: str) -> Groups:
     # Ids are text, and any text is an id: "NA" may be Namibia.
     column.require_present((column.labels == "")[column.codes], f"Everyone needs a {what}.")
+    return Groups(column.codes, column.labels.tolist())
+
+
+def _share_encouraged(column: Column, arm: Array, what: str) -> Array:
+    read_ids(column, what)
     return np.bincount(column.codes, arm) / np.bincount(column.codes)
 
 

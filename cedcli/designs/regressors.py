@@ -6,7 +6,7 @@ from cedcli.arrays import Array
 from cedcli.config.schema import Config
 from cedcli.data.column import Column
 from cedcli.data.covariates import Covariate, indicators, read_covariate
-from cedcli.designs.encouragement.randomization import Groups
+from cedcli.designs.randomization import Groups
 
 MOST_DESIGN_COLUMNS = 200
 MOST_INDICATED_BLOCKS = 30

@@ -1,0 +1,108 @@
+"""The `data` section of a config: which column is what, and how it is coded."""
+
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from cedcli.config.fields import Name, Section, Several, as_list, no_repeats, one_of
+from cedcli.model.families import FAMILIES
+
+MOST_STAGES = 5  # their 32 sequences make 496 pairs
+INTERMEDIATE_FAMILIES = [name for name, family in FAMILIES.items() if not family.takes_trials]
+
+
+class Column(Section):
+    """A column, and how to make it 0 or 1. A bare name stands for `{column: name}`."""
+
+    column: Name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, given: object) -> object:
+        return {"column": given} if isinstance(given, str | int) else given
+
+
+class Arms(Column):
+    treated: Name | None = None
+    control: Name | None = None
+
+    @model_validator(mode="after")
+    def _both_labels(self) -> Self:
+        return _check_labels(self, "treated", "control")
+
+
+class Uptake(Arms):
+    at_least: float | None = None
+
+
+class Outcome(Column):
+    event: Name | None = None
+    no_event: Name | None = None
+    at_least: float | None = None
+
+    @model_validator(mode="after")
+    def _both_labels(self) -> Self:
+        return _check_labels(self, "event", "no_event")
+
+
+Coded = TypeVar("Coded", bound=Column)
+
+
+def _check_labels(column: Coded, one: str, zero: str) -> Coded:
+    first, second = getattr(column, one), getattr(column, zero)
+    if (first is None) != (second is None):
+        raise ValueError(f"give both '{one}' and '{zero}', or neither.")
+    if first is not None and getattr(column, "at_least", None) is not None:
+        raise ValueError(f"give either 'at_least', or '{one}' and '{zero}'.")
+    return column
+
+
+class Eligible(Column):
+    eligible: Name | None = None
+    ineligible: Name | None = None
+    at_least: float | None = None
+
+    @model_validator(mode="after")
+    def _both_labels(self) -> Self:
+        return _check_labels(self, "eligible", "ineligible")
+
+
+class Intermediate(Outcome):
+    family: Annotated[str, one_of(*INTERMEDIATE_FAMILIES)] | None = None
+
+
+def _by_name(given: object) -> object:
+    """A name, a name with its family or its keys, or a list of those."""
+    pairs = [
+        pair
+        for item in as_list(given)
+        for pair in (item.items() if isinstance(item, dict) else [(str(item), None)])
+    ]
+    no_repeats([name for name, _ in pairs])
+    return {
+        name: {"column": name} | (keys if isinstance(keys, dict) else {"family": keys or None})
+        for name, keys in pairs
+    }
+
+
+class Stage(Section):
+    assignment: Arms
+    uptake: Uptake
+    eligible: Eligible | None = None
+    probability: Name | None = None
+    intermediates: Annotated[dict[Name, Intermediate], BeforeValidator(_by_name)] = {}
+
+
+class Data(Section):
+    path: Name | None = None
+    cluster: Name | None = None
+    assignment: Arms | None = None
+    uptake: Uptake | None = None
+    stages: Annotated[list[Stage], Field(max_length=MOST_STAGES)] = []
+    outcome: Outcome
+    trials: Name | None = None
+    block: Name | None = None
+    frequency: Name | None = None
+    covariates: Several[Name] = []
+    categorical: Several[Name] = []
+    decimal: Literal[".", ","] | None = None

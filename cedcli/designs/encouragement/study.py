@@ -1,0 +1,75 @@
+"""The clustered encouragement design, as the commands see it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cedcli.analysis.findings import Inequality, contradictions, design_table
+from cedcli.config.load import Settings
+from cedcli.config.relevance import Found
+from cedcli.designs.effects import Estimands
+from cedcli.designs.encouragement.design_based import design_rows
+from cedcli.designs.encouragement.estimands import EncouragementEstimands
+from cedcli.designs.encouragement.inequalities import inequalities
+from cedcli.designs.encouragement.model import build_mixture, effect_groups
+from cedcli.designs.encouragement.trial import Trial, read_trial
+from cedcli.designs.randomization import ARMS
+from cedcli.designs.study import Study
+from cedcli.model.mixture import Mixture
+from cedcli.model.posterior import Posterior
+
+UPTAKES = ("no", "yes", "missing")
+
+
+class EncouragementStudy(Study):
+    trial: Trial
+
+    def __init__(self, settings: Settings, frame: pd.DataFrame | None) -> None:
+        super().__init__(settings)
+        self.trial = trial = read_trial(settings, frame)
+        self.obstacle = trial.obstacle
+        # A stratum under exclusion is a control in each cluster, so a right model can be narrower.
+        self.narrowest = 0.4 if trial.cluster and trial.strata.excluded else 0.5
+
+    def found(self) -> Found:
+        trial = self.trial
+        clustered = effect_groups(trial)[0] is not None
+        return Found(trial.outcome.family, clustered, bool(trial.design_columns))
+
+    def mixture(self) -> Mixture:
+        return build_mixture(self.config, self.trial)
+
+    def cluster_names(self) -> list[str]:
+        return effect_groups(self.trial)[1]
+
+    def estimands(self, posterior: Posterior) -> Estimands:
+        return EncouragementEstimands(self.config, self.trial.strata, posterior)
+
+    def design_table(self) -> pd.DataFrame:
+        return design_table(design_rows(self.config, self.trial))
+
+    def groups(self) -> pd.DataFrame:
+        trial, rows = self.trial, []
+        uptake = np.nan_to_num(trial.uptake, nan=2)
+        for arm, took_up in np.ndindex(len(ARMS), len(UPTAKES)):
+            members = (trial.arm == arm) & (uptake == took_up)
+            if members.any():
+                rows.append({"arm": ARMS[arm], "took_up": UPTAKES[took_up]} | trial.tally(members))
+        return pd.DataFrame(rows)
+
+    def inequalities(self) -> list[Inequality]:
+        return inequalities(self.trial)
+
+    def exclusion_problems(self, found: list[Inequality]) -> list[str]:
+        return [
+            f"{evidence} Remove {stratum} from assumptions.exclusion, unless there may be "
+            "defiers, whom ced cannot fit."
+            for stratum, evidence in contradictions(found).items()
+        ]
+
+    def _complete(self, record: dict[str, Any]) -> None:
+        strata, assumptions = self.trial.strata, record["config"]["assumptions"]
+        assumptions |= {"strata": list(strata.names), "exclusion": list(strata.excluded)}
+        assumptions["homogeneity"].sort()
+        record["notes"] += strata.notes

@@ -1,0 +1,178 @@
+"""What the data of every design have in common, and the reading of it."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cedcli.arrays import Array
+from cedcli.config.columns import Arms, Uptake
+from cedcli.config.load import Settings
+from cedcli.config.schema import Config
+from cedcli.data import table
+from cedcli.data.coding import Coded, binary
+from cedcli.data.column import Column
+from cedcli.data.covariates import Covariate
+from cedcli.data.outcome import Outcome, read_counts, read_outcome
+from cedcli.designs.randomization import ARMS, Groups
+from cedcli.errors import InputError
+
+
+@dataclass(frozen=True)
+class Participants:
+    """Every array has one entry for each person. With stages, `arm` and `uptake` are the first."""
+
+    arm: Array
+    uptake: Array  # NaN where missing
+    outcome: Outcome
+    cluster: Groups | None
+    block: Groups | None
+    covariates: dict[str, Covariate]
+    block_columns: dict[str, Array]  # what stands for the blocks in the model
+    coding: dict[str, str]  # how each column that needed it was coded
+
+    @property
+    def covariate_columns(self) -> dict[str, Array]:
+        return {k: v for each in self.covariates.values() for k, v in each.columns.items()}
+
+    @property
+    def design_columns(self) -> dict[str, Array]:
+        return self.covariate_columns | self.block_columns
+
+    def _later_columns(self) -> dict[str, Array]:
+        """Those that a design adds, with NaN where they are missing."""
+        return {}
+
+    def fingerprint(self) -> str:
+        """A hash of the coded values, so saving the file another way does not change it."""
+        digest = hashlib.sha256()
+        given = self.arm, self.uptake, self.outcome.values, self.outcome.trials
+        groups = [self.cluster.codes if self.cluster else None]
+        groups += [self.block.codes] if self.block else []
+        columns = *self.design_columns.values(), *self._later_columns().values()
+        for values in (*given, *groups, *columns):
+            digest.update(b"|" if values is None else values.astype("<f8").tobytes())
+        return digest.hexdigest()
+
+    def tally(self, members: Array) -> dict[str, float]:
+        """A row of the table of groups."""
+        outcome = self.outcome.rates[members]
+        seen = outcome[~np.isnan(outcome)]
+        return {
+            "people": len(outcome),
+            "clusters": len(np.unique(self.cluster.codes[members])) if self.cluster else np.nan,
+            "outcomes_missing": len(outcome) - len(seen),
+            "mean_outcome": seen.mean() if len(seen) else np.nan,
+        }
+
+    def counts(self) -> dict[str, Any]:
+        """Each count as a list over the arms."""
+
+        def by_arm(chosen: Array) -> list[int]:
+            return np.bincount(self.arm[chosen], minlength=2).tolist()
+
+        columns = {"uptake": self.uptake, **self._later_columns(), "outcome": self.outcome.values}
+        covariates = {name: each.missing for name, each in self.covariates.items()}
+        clusters = None
+        if self.cluster:
+            clusters = by_arm(np.unique(2 * self.cluster.codes + self.arm, return_index=True)[1])
+        return {
+            "people": by_arm(np.arange(len(self.arm))),
+            "clusters": clusters,
+            "blocks": len(self.block.names) if self.block else None,
+            "took_up": by_arm(self.uptake == 1),
+            "missing": {name: by_arm(np.isnan(values)) for name, values in columns.items()},
+            "missing_covariates": {k: by_arm(v) for k, v in covariates.items() if v.any()},
+        }
+
+
+Role = tuple[tuple[str, ...], str | None]  # a key under data, and the column that it names
+
+
+def _wanted_columns(settings: Settings, own: Iterable[Role]) -> dict[str, str]:
+    data = settings.config.data
+    roles = [
+        *own,
+        (("outcome",), data.outcome.column),
+        (("cluster",), data.cluster),
+        (("block",), data.block),
+        (("frequency",), data.frequency),
+        # The number of trials is known at baseline, so it may be a covariate too.
+        (("trials",), None if data.trials in data.covariates else data.trials),
+        *((("covariates",), name) for name in data.covariates),
+    ]
+    wanted: dict[str, str] = {}
+    for key, name in roles:
+        if name in wanted:
+            place = settings.origins.describe("data", *key)
+            raise InputError(f"{place}: column '{name}' is already {wanted[name]}.")
+        if name is not None:
+            wanted[name] = ".".join(part for part in ("data", *key) if not part.isdigit())
+    for name in data.categorical:
+        if name not in data.covariates:
+            place = settings.origins.describe("data", "categorical")
+            raise InputError(f"{place}: '{name}' must be in data.covariates too.")
+    return wanted
+
+
+def _one_row_each(columns: dict[str, Column], frequency: str) -> dict[str, Column]:
+    """Expand a table of counts."""
+    counts = read_counts(columns[frequency], least=0)
+    columns[frequency].require_present(np.isnan(counts), "Each row needs its number of people.")
+    if not 0 < counts.sum() <= table.MOST_ROWS:
+        problem = f"it adds up to {counts.sum():,.0f} people, not 1 to {table.MOST_ROWS:,}."
+        raise columns[frequency].refuse(problem)
+    rows = np.arange(len(counts)).repeat(counts.astype(int))
+    return {name: column.take(rows) for name, column in columns.items()}
+
+
+def read_columns(
+    settings: Settings, frame: pd.DataFrame | None, own: Iterable[Role]
+) -> dict[str, Column]:
+    """The columns that every design has, and a design's `own`."""
+    data, wanted = settings.config.data, _wanted_columns(settings, own)
+    if frame is None:
+        columns = table.from_file(settings.data_path, wanted, data.decimal)
+    else:
+        columns = table.from_frame(frame, wanted, data.decimal)
+    return _one_row_each(columns, data.frequency) if data.frequency else columns
+
+
+def read_assignment(column: Column, coding: Arms) -> Coded:
+    labels = {"treated": coding.treated, "control": coding.control}
+    return binary(column, labels, threshold_allowed=False)
+
+
+def read_arms(column: Column, coding: Arms) -> Coded:
+    values, description = read_assignment(column, coding)
+    column.require_present(np.isnan(values), "Everyone needs the arm that they were assigned to.")
+    if np.ptp(values) == 0:
+        raise column.refuse(
+            f"everyone is in the {ARMS[int(values[0])]} arm. A trial needs two arms."
+        )
+    return Coded(values.astype(int), description)
+
+
+def read_uptake(column: Column, coding: Uptake) -> Coded:
+    return binary(column, {"treated": coding.treated, "control": coding.control}, coding.at_least)
+
+
+def read_final_outcome(config: Config, columns: dict[str, Column], arm: Array) -> Outcome:
+    data = config.data
+    column, trials = columns[data.outcome.column], columns[data.trials] if data.trials else None
+    outcome = read_outcome(column, data.outcome, trials, config.model.family)
+    for index, name in enumerate(ARMS):
+        if np.isnan(outcome.values[arm == index]).all():
+            raise column.refuse(f"it is missing for the whole {name} arm.")
+    if trials and outcome.trials is not None and "finite" in config.estimands.population:
+        reason = "The finite population needs it to draw the missing outcomes."
+        trials.require_present(trials.missing, reason)
+    return outcome
+
+
+def codings(own: dict[str, str], regressors: dict[str, Covariate]) -> dict[str, str]:
+    every = own | {name: covariate.description for name, covariate in regressors.items()}
+    return {name: description for name, description in every.items() if description}

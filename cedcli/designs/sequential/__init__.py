@@ -1,0 +1,1 @@
+"""Sequentially randomized trials with noncompliance, after Zeng (2021)."""

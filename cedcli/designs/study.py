@@ -1,0 +1,87 @@
+"""A trial with its settings: all that the commands need of a design."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import pandas as pd
+
+from cedcli.analysis.findings import Check, Inequality, inequality_table
+from cedcli.config.load import Settings
+from cedcli.config.relevance import Found
+from cedcli.designs import baseline
+from cedcli.designs.effects import Estimands
+from cedcli.designs.participants import Participants
+from cedcli.model.mixture import Mixture
+from cedcli.model.posterior import Posterior
+
+
+class Study(ABC):
+    trial: Participants
+    # Of the design-based standard error, the least that a believable posterior SD may be.
+    narrowest: float
+    contradiction: str | None = None  # rows that the assumptions cannot explain
+    obstacle: str | None = None  # why the model cannot be fitted, though the arms can be compared
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.config = settings, settings.config
+
+    @abstractmethod
+    def found(self) -> Found: ...
+
+    @abstractmethod
+    def mixture(self) -> Mixture: ...
+
+    @abstractmethod
+    def cluster_names(self) -> list[str]:
+        """Of those that have effects in the mixture."""
+
+    @abstractmethod
+    def estimands(self, posterior: Posterior) -> Estimands: ...
+
+    @abstractmethod
+    def design_table(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def groups(self) -> pd.DataFrame:
+        """People, by what they were assigned and what they took."""
+
+    @abstractmethod
+    def inequalities(self) -> list[Inequality]: ...
+
+    @abstractmethod
+    def exclusion_problems(self, found: list[Inequality]) -> list[str]: ...
+
+    @abstractmethod
+    def _complete(self, record: dict[str, Any]) -> None:
+        """Add the design's own counts and notes, and the settings that the data decided."""
+
+    def describe(self) -> dict[str, Any]:
+        """What was read and how, as plain data for run.json and the tables' descriptions."""
+        config, trial = self.config.model_dump(mode="json"), self.trial
+        config["model"]["family"] = trial.outcome.family.name
+        config["estimands"]["population"].sort(reverse=True)
+        record: dict[str, Any] = {
+            "name": self.settings.name,
+            "config": config,
+            "data_hash": trial.fingerprint(),
+            "counts": trial.counts(),
+            "coding": trial.coding,
+            "measure": trial.outcome.family.measure,
+            "notes": [],
+        }
+        self._complete(record)
+        record["notes"] += [f"Cannot be fitted. {self.obstacle}"] * bool(self.obstacle)
+        return record
+
+    def inspect(self) -> Check:
+        found = self.inequalities()
+        return Check(
+            self.describe(),
+            self.groups(),
+            baseline.balance(self.trial),
+            baseline.correlations(self.trial),
+            inequality_table(found),
+            self.design_table(),
+            self.exclusion_problems(found),
+            self.contradiction,
+        )
