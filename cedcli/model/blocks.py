@@ -27,6 +27,7 @@ class Observed(NamedTuple):
     trials: Array | None
     rows: slice  # of the block's predictors: one for each possible stratum, or one for them all
     extras: list[Array]  # where each extra is stored, for each of those predictors
+    spans: list[list[slice]]  # the same places, which are quicker to add to
 
     @property
     def common(self) -> bool:
@@ -102,6 +103,10 @@ def _left_out(response: Response, people: Array | slice) -> Array:
     return np.isnan(response.values[people]) & (not response.family.encodes_missing)
 
 
+def _span(places: Array) -> slice:
+    return slice(int(places[0]), int(places[-1]) + 1) if len(places) else slice(0)
+
+
 class Grouping:
     """Who shares a pattern of possible strata and cells, and who is identical to whom."""
 
@@ -156,13 +161,15 @@ class Grouping:
                 continue
             own = cell_predictors[response.observed_cell[rows[0], strata]]
             own = own[:1] if np.ptp(own) == 0 else own
+            extras = [layout.places(extra.name, own) for extra in response.family.extras]
             responses.append(
                 Observed(
                     response.family,
                     response.family.encode(response.values[rows]).astype(dtype),
                     None if response.trials is None else response.trials[rows].astype(dtype),
                     slice(len(predictors), len(predictors) + len(own)),
-                    [layout.places(extra.name, own) for extra in response.family.extras],
+                    extras,
+                    [[_span(each) for each in places] for places in extras],
                 )
             )
             predictors += list(own)

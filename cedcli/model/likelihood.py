@@ -112,9 +112,9 @@ class BlockLikelihood:
                 block.copies if response.common else weight,
                 derivative[response.rows],
             )
-            for places, by_extra in zip(response.extras, by_extras, strict=True):
-                for own, by_own in zip(places, by_extra, strict=True):
-                    into.values[:, own] += by_own
+            for spans, by_extra in zip(response.spans, by_extras, strict=True):
+                for span, by_own in zip(spans, by_extra, strict=True):
+                    into.values[:, span] += by_own
 
         count, chains, rows = derivative.shape
         by_coefficient = derivative.reshape(-1, rows) @ block.design.T

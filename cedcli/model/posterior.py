@@ -29,6 +29,9 @@ class Posterior:
         # More chains in lockstep share the interpreter's overhead, but each needs warming up.
         work = self._grouping.rows + self.sets * self.clusters
         self.chains = 16 if work < 2_000 else 8 if work < 8_000 else 4
+        self.nearly_normal = not self.sets and not self.ridges()
+        if self.nearly_normal:  # its draws are almost independent, so fewer will do
+            self.chains = min(self.chains, 8)
 
     @cached_property
     def exact(self) -> Evaluator:
@@ -121,7 +124,7 @@ class Posterior:
     def ridges(self) -> list[Array]:
         """The intercepts of two cells that are seen mostly in each other's company."""
         people: Counter[tuple[int, ...]] = Counter()
-        for block in self.exact.blocks:
+        for block in self.fast.blocks:
             for response in block.responses:
                 people[tuple(block.predictors[response.rows].tolist())] += len(block.people)
         return [

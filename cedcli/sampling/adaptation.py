@@ -14,7 +14,8 @@ from cedcli.sampling.metric import Metric, from_draws
 from cedcli.sampling.modes import within_walking_distance
 from cedcli.sampling.target import Target
 
-PATH = 2.0  # in whitened units, for a normal target
+PATH = 2.0  # in whitened units
+NORMAL_PATH = 1.6  # a quarter turn: any longer, and a normal target's squares mix more slowly
 LONGEST_PATH = 8.0
 FEWEST_DRAWS = 10
 WELL_TRODDEN = 2  # walks each way in one window
@@ -52,10 +53,11 @@ class Lesson(NamedTuple):
     path: float
 
 
-def _path_length(metric: Metric, position: Array) -> float:
+def _path_length(target: Target, metric: Metric, position: Array) -> float:
     """Longer where the posterior is wider than the metric says."""
     ratio = position[:, : metric.shared].var(axis=0) / metric.covariance.diagonal()
-    return min(PATH * float(max(ratio.max(), 1)) ** 0.75, LONGEST_PATH)
+    path = NORMAL_PATH if target.nearly_normal else PATH
+    return min(path * float(max(ratio.max(), 1)) ** 0.75, LONGEST_PATH)
 
 
 def _too_few(position: Array) -> bool:
@@ -140,4 +142,4 @@ def learn(
         successor[modes] = index
     modes, metric = max(live, key=lambda each: len(draws(each[0])))
     atlas = Atlas(density, [metric for _, metric in live])
-    return Lesson(atlas, successor, _path_length(metric, draws(modes)))
+    return Lesson(atlas, successor, _path_length(target, metric, draws(modes)))

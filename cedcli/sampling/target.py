@@ -18,6 +18,7 @@ class Target(Protocol):
     clusters: int
     set_sd: Array  # for each set, the shared coordinate that scales it
     chains: int  # how many chains are best moved together
+    nearly_normal: bool  # whether it has neither cluster effects nor ridges
 
     def log_density(self, position: Array) -> Array:
         """Exact, up to a constant."""
