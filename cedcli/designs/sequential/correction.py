@@ -32,7 +32,7 @@ class SignedCorrection:
         self._posterior, self._index = posterior, response
         mixture = posterior.mixture
         *earlier, self._response = mixture.responses[: response + 1]
-        hidden = replace(self._response, values=np.full(mixture.people, np.nan))
+        hidden = replace(self._response, values=np.zeros(mixture.people))  # it only sorts people
         before = Grouping(replace(mixture, possible=possible, responses=(*earlier, hidden)))
         self._blocks = [
             replace(block, responses=block.responses[:-1])

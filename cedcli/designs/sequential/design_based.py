@@ -48,7 +48,7 @@ class Weighted:
 
     def _estimate(self, mean: Mean) -> Estimate:
         scores = np.bincount(self._unit, self._weights.allowing_for_fits(mean.influence))
-        return Estimate(mean.value, scores, max(effective_number(mean.mass) - 2, 1))
+        return Estimate(mean.value, scores, max(effective_number(mean.mass) - 1, 2))
 
     def _uptake(self, arm: int) -> Mean:
         own = self._weights.following((Rule.constant(bool(arm)),)) * self._weights.stages[0].uptake

@@ -10,7 +10,7 @@ from cedcli.designs.effects import Effect
 from cedcli.designs.sequential.correction import SignedCorrection
 from cedcli.designs.sequential.crowds import FiniteCrowds, SuperCrowds
 from cedcli.designs.sequential.eligibility import Eligibility
-from cedcli.designs.sequential.model import measurements
+from cedcli.designs.sequential.model import Measurement, measurements
 from cedcli.designs.sequential.paths import Crowd, Paths
 from cedcli.designs.sequential.regimes import Menu
 from cedcli.designs.sequential.trial import Trial
@@ -18,6 +18,13 @@ from cedcli.designs.sequential.weights import Weights
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
+
+
+def _is_corrected(config: Config, trial: Trial, measurement: Measurement) -> bool:
+    """With a type for each stage, so many strata mix that they take up any misfit of a slope."""
+    family = measurement.observed.family
+    overflexible = config.assumptions.compliance == "by_stage" and bool(trial.design.names)
+    return family is Flexible or (overflexible and not family.assumes_shape)
 
 
 class SequentialEstimands:
@@ -53,7 +60,7 @@ class SequentialEstimands:
                 * weights.staying[each.name][:, None],
             )
             for index, each in enumerate(own)
-            if each.observed.family is Flexible and menu.needed(each.name)
+            if _is_corrected(config, trial, each) and menu.needed(each.name)
         }
 
         self._names = sorted(config.estimands.population, reverse=True)

@@ -11,7 +11,7 @@ from cedcli.designs.sequential.rules import Rule
 from cedcli.designs.sequential.stages import extended, spelled
 from cedcli.designs.sequential.trial import Trial
 
-UNITS_PER_COLUMN = 20  # with fewer, adjusting the chances for covariates only adds noise
+UNITS_PER_COLUMN = 20  # with the rarer result; with fewer, adjusting for covariates adds noise
 TOLERATED = 0.02  # of a regime's followers, who may be past a threshold of the design by chance
 FEWEST_FOLLOWERS = 2
 
@@ -87,7 +87,8 @@ class Weights:
             whole = len(np.unique(2 * cluster + happened[people])) == cluster.max() + 1
             unit = cluster if whole else unit
         sizes, baseline = np.bincount(unit), range(1, 1 + trial.design.covariates)
-        if len(sizes) < UNITS_PER_COLUMN * len(baseline):
+        rarer = np.bincount(np.bincount(unit, happened[people]) > 0, minlength=2).min()
+        if rarer < UNITS_PER_COLUMN * len(baseline):
             baseline = baseline[len(trial.covariate_columns) :]  # the blocks
         means = [
             np.bincount(unit, values) / sizes
