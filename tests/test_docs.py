@@ -21,6 +21,12 @@ def test_the_config_example_reads_the_simulated_trial():
     assert cedcli.check("trial.yaml").groups["people"].sum() == 600
 
 
+def test_the_sequential_example_reads_the_simulated_trial():
+    shutil.copy(ROOT / "sample_data/therapy_simulated.csv", "trial.csv")
+    Path("trial.yaml").write_text(example("sequential.md", "yaml"))
+    assert len(cedcli.check("trial.yaml").record["comparisons"]) == 4
+
+
 def test_every_key_is_documented():
     page = (ROOT / "docs/config.md").read_text()
     for name, field in Config.model_fields.items():

@@ -10,7 +10,7 @@ import pytest
 import cedcli
 from tests.helpers import ROOT, SHARED, effect, needs_shared
 
-REFERENCES = "binomial flu flu_no_exclusion gaussian_gaps masks traps two_modes worms"
+REFERENCES = "binomial flu flu_no_exclusion gaussian_gaps masks sequential traps two_modes worms"
 
 
 def compare(run, name):

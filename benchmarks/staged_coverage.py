@@ -1,6 +1,6 @@
 """Coverage in simulated sequential trials, beside the per-protocol and as-treated estimates.
 
-    python benchmarks/sequential.py [SCENARIO ...]
+    python benchmarks/staged_coverage.py [SCENARIO ...]
 
 Each trial has 1,200 people. The model and priors are the defaults unless the scenario names a
 family; the chains are short. Coverage is over every LATE of the outcome, a dynamic regime's
