@@ -21,16 +21,18 @@ import cedcli
 TRIALS = [
     *("hk_masks", "jobs2", "pstrata_sim_normal", "flu", "worms_kenya", "jtpa_men", "spandana"),
     *("kansas_city", "oregon", "microcredit_mexico", "beijing_dorms", "rsby_india"),
+    "rsby_india/block",  # as its refusal advises
 ]
 NOT_COVARIATES = r"^(?:[zdy]|[dy]_.*|true_.*|cluster|weight|treated_1999|n_on_list)$"
 
 
 def config_of(trial: str) -> study.Case:
-    path = study.DATA / f"{trial}.csv"
+    name, _, role = trial.partition("/")
+    path = study.DATA / f"{name}.csv"
     columns = pd.read_csv(path, nrows=0).columns
     data = {"path": str(path), "assignment": "z", "uptake": "d", "outcome": "y"}
-    roles = {"cluster": "cluster", "block": "n_on_list"}
-    data |= {role: name for role, name in roles.items() if name in columns}
+    roles = {"cluster": "cluster", "block": "n_on_list"} if not role else {role: "cluster"}
+    data |= {key: column for key, column in roles.items() if column in columns}
     return {"data": data | {"covariates": list(columns[~columns.str.match(NOT_COVARIATES)])}}
 
 

@@ -45,7 +45,7 @@ def _idle_priors(config: Config, found: Found) -> Iterator[Idle]:
         yield keys, "data.covariates", "names a column"
     if config.model.slopes != "by_cell":
         yield of_responses("cell_slopes"), "model.slopes", "is by_cell"
-    if config.model.cluster_effects != "by_stratum":
+    if config.cluster_effects != "by_stratum":
         yield of_responses("stratum_cluster_sd"), "model.cluster_effects", "is by_stratum"
     for role, family in FAMILY_PRIORS.items():
         if found.family.name != family:

@@ -31,7 +31,7 @@ PositivePrior = Annotated[str, AfterValidator(_prior(positive=True))] | None
 class Model(Section):
     family: Annotated[str, one_of(*FAMILIES)] | None = None
     slopes: Annotated[Slopes, one_of(*get_args(Slopes))] = "by_cell"
-    cluster_effects: Annotated[ClusterEffects, one_of(*get_args(ClusterEffects))] = "by_stratum"
+    cluster_effects: Annotated[ClusterEffects, one_of(*get_args(ClusterEffects))] | None = None
     cluster_size: bool = False
     trust_shape: bool = False
 
@@ -118,3 +118,9 @@ class Config(Section):
     estimands: Estimands = Estimands()
     mcmc: Mcmc = Mcmc()
     output: Name | None = None
+
+    @property
+    def cluster_effects(self) -> ClusterEffects:
+        """Both arms share a block, so its effects by stratum would add only modes to explore."""
+        only_blocks = self.data.block and not self.data.cluster
+        return self.model.cluster_effects or ("shared" if only_blocks else "by_stratum")

@@ -59,6 +59,7 @@ class Study(ABC):
         """What was read and how, as plain data for run.json and the tables' descriptions."""
         config, trial = self.config.model_dump(mode="json"), self.trial
         config["model"]["family"] = trial.outcome.family.name
+        config["model"]["cluster_effects"] = self.config.cluster_effects
         config["estimands"]["population"].sort(reverse=True)
         record: dict[str, Any] = {
             "name": self.settings.name,

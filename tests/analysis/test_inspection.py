@@ -82,6 +82,8 @@ def test_blocks_remove_the_confounding_that_they_cause(blocks, quick_fit):
     assert naive["estimate"] > 10 * naive["se"]
     assert max(abs(itt["design"]["estimate"]), abs(itt["model"]["mean"])) < 3 * itt["design"]["se"]
     assert ("outcome.cluster_sd" in set(run.parameters["parameter"])) == (blocks == 40)
+    assert "outcome.stratum_cluster_sd" not in set(run.parameters["parameter"])
+    assert run.record["config"]["model"]["cluster_effects"] == "shared"
 
 
 def test_cluster_size_is_a_covariate_like_any_other(quick_fit):

@@ -73,7 +73,7 @@ def build_mixture(config: Config, trial: Trial) -> Mixture:
         groups=tuple(tuple(table[group == each].tolist()) for each in range(4)),
         observed_group=group.T[trial.arm],
         slopes=config.model.slopes,
-        cluster_effects=config.model.cluster_effects,
+        cluster_effects=config.cluster_effects,
         priors=written_priors(priors.outcome, priors.standardize),
     )
     return Mixture(

@@ -91,7 +91,7 @@ def build_mixture(config: Config, trial: Trial, eligibility: list[Eligibility]) 
                 observed_cell=observed_cell,
                 sure_cell=sure_cells(possible, observed_cell),
                 slopes=config.model.slopes,
-                cluster_effects=config.model.cluster_effects,
+                cluster_effects=config.cluster_effects,
                 priors={} if decides else written,
                 inputs=tuple(inputs),
             )
