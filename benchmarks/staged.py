@@ -25,7 +25,7 @@ RESPONSE = 0.5  # those whose intermediate reaches it are responders
 class Scenario:
     stages: int = 2
     outcome: str = "normal"  # or skewed, or binary
-    intermediate: str = "normal"  # likewise
+    intermediate: str = "normal"  # likewise, or a score
     eligible: str = "all"  # or non-responders, or treated non-responders, or noisy
     dropout: bool = False
     by_stage: bool = False
@@ -37,6 +37,7 @@ class Scenario:
 SHAPES = {
     "normal": lambda latent: latent,
     "skewed": lambda latent: np.maximum(np.exp(latent / 2) - 0.5, 0),
+    "score": lambda latent: np.clip(np.exp(latent / 2) - 0.5, 0, 4),
     "binary": lambda latent: (latent > RESPONSE).astype(float),
 }
 

@@ -19,7 +19,9 @@ PEOPLE = 1200
 SCENARIOS = {
     "gaussian": Scenario(),
     "normal": Scenario(),
-    "skewed": Scenario(outcome="skewed", intermediate="skewed"),
+    "skewed": Scenario(outcome="skewed", intermediate="score"),
+    # Some have almost no chance of going untreated, and an untreated mean is infinite in theory.
+    "extreme": Scenario(outcome="skewed", intermediate="skewed"),
     "non-responders": Scenario(eligible="non-responders"),
     "dropout": Scenario(dropout=True),
     "binary": Scenario(outcome="binary", intermediate="binary"),

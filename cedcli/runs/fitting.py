@@ -16,7 +16,7 @@ from cedcli.model.shape import ShapeCheck
 from cedcli.runs import folder as run_folder
 from cedcli.runs import verdict
 from cedcli.runs.draws_file import write_draws
-from cedcli.runs.plan import make_plan
+from cedcli.runs.plan import NEARLY_NORMAL, USUAL, make_plan
 from cedcli.runs.schedule import Progress, sample_posterior
 from cedcli.runs.statistics import describe
 from cedcli.runs.tasks import Job
@@ -55,7 +55,8 @@ def fit_into(
         "cluster": study.cluster_names(),
     }
     names, count = labels["effect"] + labels["parameter"], len(labels["effect"])
-    plan = make_plan(config.mcmc, posterior.chains, len(names), least_draws)
+    lengths = NEARLY_NORMAL if posterior.nearly_normal else USUAL
+    plan = make_plan(config.mcmc, posterior.chains, len(names), least_draws, lengths)
     shape = ShapeCheck(posterior)
     job = Job(posterior, estimands, shape, config.mcmc.seed)
     samples = sample_posterior(job, plan, workers, progress)

@@ -7,10 +7,18 @@ from cedcli.config.schema import Mcmc
 from cedcli.errors import InputError
 
 ROUND = 50  # iterations
-DEFAULT_WARMUP = 150
 DEFAULT_TARGET_ESS = 1000
 FIXED_LENGTH_ESS = 400  # asked of a run whose length was given, and its target not
 MOST_STORED = 250_000_000  # numbers: 2 GB
+
+
+class Lengths(NamedTuple):
+    warmup: int
+    draws: int  # R-hat seldom gets below its limit in shorter chains, however many there are
+
+
+USUAL = Lengths(warmup=150, draws=250)
+NEARLY_NORMAL = Lengths(warmup=80, draws=200)  # its first metric, from the mode, is almost right
 
 
 class Attempt(NamedTuple):
@@ -39,12 +47,14 @@ class Plan:
         return min(-int(-draws // ROUND) * ROUND, self.most_draws)
 
 
-def make_plan(mcmc: Mcmc, group_size: int, columns: int, at_least: int = 0) -> Plan:
+def make_plan(
+    mcmc: Mcmc, group_size: int, columns: int, at_least: int = 0, lengths: Lengths = USUAL
+) -> Plan:
     """`columns` numbers are stored for each draw; each chain gets `at_least` so many draws."""
     chains = mcmc.chains or 2 * group_size
     count = max(2, -(-chains // group_size))
     groups = tuple(len(range(index, chains, count)) for index in range(count))
-    warmup = mcmc.warmup or DEFAULT_WARMUP
+    warmup = mcmc.warmup or lengths.warmup
     room = MOST_STORED // (chains * columns)
     for key, asked in (("draws", mcmc.draws), ("max_draws", mcmc.max_draws)):
         if asked and asked > room:
@@ -64,6 +74,5 @@ def make_plan(mcmc: Mcmc, group_size: int, columns: int, at_least: int = 0) -> P
         )
     generous = max(100 * target // chains, 10_000)
     most = mcmc.max_draws or min(max(generous, at_least), room)
-    # R-hat seldom gets below its limit in chains shorter than 250, however many there are.
-    first = max(250, at_least, 3 * target // (2 * chains * ROUND) * ROUND)
+    first = max(lengths.draws, at_least, 3 * target // (2 * chains * ROUND) * ROUND)
     return Plan(groups, warmup, min(first, most), most, target, False)

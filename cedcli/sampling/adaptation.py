@@ -15,7 +15,7 @@ from cedcli.sampling.modes import within_walking_distance
 from cedcli.sampling.target import Target
 
 PATH = 2.0  # in whitened units
-NORMAL_PATH = 1.6  # a quarter turn: any longer, and a normal target's squares mix more slowly
+NORMAL_PATH = 1.5  # a quarter turn: any longer, and a normal target's squares mix more slowly
 LONGEST_PATH = 8.0
 FEWEST_DRAWS = 10
 WELL_TRODDEN = 2  # walks each way in one window

@@ -76,7 +76,8 @@ def transition(
     length = path * generator.uniform(1 - PATH_JITTER, 1 + PATH_JITTER)
     steps = int(min(max(round(length / step_size / len(DRIFTS)), 1), MOST_STEPS))
     jitter = _jitter(atlas, len(chains.mode), generator)
-    step = (min(len(DRIFTS) * step_size, length) * jitter).astype(np.float32)
+    # A path is often only two steps long, so rounding it up would overshoot by far.
+    step = (min(len(DRIFTS) * step_size, length / steps) * jitter).astype(np.float32)
     momentum = generator.standard_normal(chains.whitened.shape, np.float32)
 
     whitened, final_momentum, force = integrate(atlas, chains, momentum, step, steps)
