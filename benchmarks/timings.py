@@ -2,8 +2,9 @@
 
     python benchmarks/timings.py [PEOPLE ...] [CASE ...]
 
-The trials are simulated, with 4 covariates and 25 people a cluster. Memory is the peak of the
-command's largest process. Python's time leaves out imports, and takes a DataFrame.
+The trials are simulated, with 4 covariates and 25 people a cluster; the case `sequential` has two
+stages and no clusters. Memory is the peak of the command's largest process, or of this one if that
+is higher. Python's time leaves out imports, and takes a DataFrame.
 """
 
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 import bednets
 import numpy as np
 import pandas as pd
+import staged
 import yaml
 from arviz_stats.base import array_stats  # noqa: F401  (so that no case pays for the import)
 
@@ -56,16 +58,22 @@ def command(*arguments: str) -> tuple[float, float, int]:
     return time.perf_counter() - started, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)
 
 
-def time_case(folder: Path, trial: pd.DataFrame, name: str) -> str:
+def make_case(people: int, name: str) -> tuple[pd.DataFrame, dict]:
+    if name == "sequential":
+        return staged.simulate(staged.Scenario(), people, people), staged.config(staged.Scenario())
     outcome, family, population = CASES[name]
-    data = {**bednets.ROLES, "path": "trial.csv", "outcome": outcome}
-    config = {
+    data = {**bednets.ROLES, "outcome": outcome}
+    return simulate(people), {
         "data": data | {"trials": "household_size" if "binomial" in family else None},
         "model": {"family": family},
         "assumptions": {"homogeneity": ["4b", "5b"]},
         "estimands": {"population": population},
-        "output": str(folder / "run"),
     }
+
+
+def time_case(folder: Path, trial: pd.DataFrame, config: dict) -> str:
+    trial.to_csv(folder / "trial.csv", index=False)
+    config["data"]["path"], config["output"] = "trial.csv", str(folder / "run")
     (folder / "trial.yaml").write_text(yaml.safe_dump(config))
     seconds, megabytes, status = command(
         "fit", str(folder / "trial.yaml"), "--overwrite", "--quiet"
@@ -81,7 +89,6 @@ if __name__ == "__main__":
     print(f"{'':27}  ced fit    Python summarize      MB  exit")
     with tempfile.TemporaryDirectory() as scratch:
         for people in [int(each) for each in sys.argv[1:] if each.isdigit()] or (500, 5_000):
-            trial = simulate(people)
-            trial.to_csv(Path(scratch, "trial.csv"), index=False)
             for name in [each for each in sys.argv[1:] if not each.isdigit()] or CASES:
-                print(f"{people:8,} {name:18}{time_case(Path(scratch), trial, name)}", flush=True)
+                figures = time_case(Path(scratch), *make_case(people, name))
+                print(f"{people:8,} {name:18}{figures}", flush=True)

@@ -17,6 +17,7 @@ from cedcli.sampling.target import Target
 PATH = 2.0  # in whitened units
 NORMAL_PATH = 1.5  # a quarter turn: any longer, and a normal target's squares mix more slowly
 LONGEST_PATH = 8.0
+CHANCE_EXCESS = 6.0  # three standard errors of a variance, from draws worth half their number
 FEWEST_DRAWS = 10
 WELL_TRODDEN = 2  # walks each way in one window
 WEIGHED = 32  # draws
@@ -56,8 +57,10 @@ class Lesson(NamedTuple):
 def _path_length(target: Target, metric: Metric, position: Array) -> float:
     """Longer where the posterior is wider than the metric says."""
     ratio = position[:, : metric.shared].var(axis=0) / metric.covariance.diagonal()
-    path = NORMAL_PATH if target.nearly_normal else PATH
-    return min(path * float(max(ratio.max(), 1)) ** 0.75, LONGEST_PATH)
+    path, widest = PATH, ratio.max()
+    if target.nearly_normal:  # the largest of many variances is high by chance alone
+        path, widest = NORMAL_PATH, widest - CHANCE_EXCESS / np.sqrt(len(position))
+    return min(path * float(max(widest, 1)) ** 0.75, LONGEST_PATH)
 
 
 def _too_few(position: Array) -> bool:
