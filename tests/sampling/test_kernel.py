@@ -58,3 +58,18 @@ def test_a_path_that_blows_up_is_rejected_and_counted(adapted):
     after, transition = hmc.transition(atlas, chains, 30.0, 900.0, np.random.default_rng(0))
     assert transition.diverging.all()
     np.testing.assert_array_equal(after.position, chains.position)
+
+
+@pytest.mark.parametrize(("path", "expected"), [(0.2, 0.2), (0.4, 0.3), (0.5, 0.5), (0.7, 0.6)])
+def test_whole_steps_never_overshoot_the_path(adapted, monkeypatch, path, expected):
+    lengths, integrate = [], hmc.integrate
+
+    def measured(atlas, chains, momentum, step, steps):
+        lengths.append(step[:, 0] * steps)
+        return integrate(atlas, chains, momentum, step, steps)
+
+    monkeypatch.setattr(hmc, "integrate", measured)
+    monkeypatch.setattr(hmc, "PATH_JITTER", 0)
+    monkeypatch.setattr(hmc, "STEP_JITTER", 0)
+    hmc.transition(*adapted, 0.1, path, np.random.default_rng(0))
+    np.testing.assert_allclose(lengths[0], expected, rtol=1e-6)
