@@ -37,7 +37,7 @@ class Scenario:
 SHAPES = {
     "normal": lambda latent: latent,
     "skewed": lambda latent: np.maximum(np.exp(latent / 2) - 0.5, 0),
-    "score": lambda latent: np.clip(np.exp(latent / 2) - 0.5, 0, 4),
+    "score": lambda latent: np.minimum(SHAPES["skewed"](latent), 4),
     "binary": lambda latent: (latent > RESPONSE).astype(float),
 }
 
