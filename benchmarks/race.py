@@ -39,7 +39,7 @@ CONFIG = {
 
 def run_ced(trial: pd.DataFrame) -> tuple[np.ndarray, float, int]:
     settings = load_settings(CONFIG)
-    mixture = build_mixture(settings.config, read_trial(settings, trial))
+    mixture = build_mixture(settings, read_trial(settings, trial))
     started = time.process_time()
     posterior = Posterior(mixture)
     plan = make_plan(settings.config.mcmc, posterior.chains, 2 * posterior.shared)

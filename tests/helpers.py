@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from cedcli.config.load import load_settings
 from cedcli.designs.encouragement.study import EncouragementStudy
+from cedcli.model.families import FAMILIES
 from cedcli.model.posterior import Posterior
 
 ROOT = Path(__file__).parents[1]
@@ -35,9 +36,20 @@ def simulate(family="bernoulli", people=240, clusters=12, seed=0, gaps=False):
             trials, other.beta(5 * expit(predictor), 5 * expit(-predictor))
         ),
         "flexible": (np.exp(other.normal(predictor, 1)) - 0.5).clip(0).round(3),
+        "negative_binomial": other.poisson(
+            trials * np.exp(predictor) * other.gamma(3, 1 / 3, people)
+        ),
+        "gamma": other.gamma(4, np.exp(predictor) / 4),
+        "lognormal": other.lognormal(predictor, 0.6),
+        "ordinal": np.digitize(other.logistic(predictor), [-1.5, 0, 0.7, 2]) ** 2,
+        "weibull": np.exp(predictor) * other.weibull(1.5, people),
+        "lognormal_survival": other.lognormal(predictor, 0.8),
     }[family]
     frame = pd.DataFrame({"site": cluster, "z": arm, "d": uptake, "y": outcome, "n": trials})
     frame = frame.assign(age=age, male=generator.integers(0, 2, people))
+    if FAMILIES[family].censored:
+        leaves = other.uniform(0, 5, people)
+        frame = frame.assign(y=np.minimum(outcome, leaves), died=1 * (outcome <= leaves))
     for name in ("d", "y") if gaps else ():
         frame[name] = frame[name].mask(generator.random(people) < 0.15)
     return frame
@@ -46,7 +58,9 @@ def simulate(family="bernoulli", people=240, clusters=12, seed=0, gaps=False):
 def config_for(family="bernoulli", clustered=True, covariates=("age", "male")):
     data = {"assignment": "z", "uptake": "d", "outcome": "y", "covariates": list(covariates)}
     data |= {"cluster": "site"} if clustered else {}
-    data |= {"trials": "n"} if "binomial" in family else {}
+    data |= {"trials": "n"} if FAMILIES[family].takes_trials else {}
+    data |= {"exposure": "n"} if family == "negative_binomial" else {}
+    data |= {"event": "died"} if FAMILIES[family].censored else {}
     return {"data": data, "model": {"family": family}}
 
 

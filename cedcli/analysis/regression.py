@@ -37,12 +37,12 @@ class Estimate(NamedTuple):
             return float(stdtr(self.df, np.divide(self.value, self.error)))
 
 
-def block_weights(arm: Array, block: Array) -> Array:
+def block_weights(arm: Array, block: Array, weight: Array) -> Array:
     """They give both arms the whole trial's mix of blocks. Zero in a block with only one arm."""
-    sizes = np.bincount(2 * block + arm, minlength=2 * block.max() + 2).reshape(-1, 2)
+    sizes = np.bincount(2 * block + arm, weight, minlength=2 * block.max() + 2).reshape(-1, 2)
     usable = sizes * sizes.all(axis=1, keepdims=True)
-    expected = np.outer(usable.sum(axis=1), usable.sum(axis=0)) / max(usable.sum(), 1)
-    return expected[block, arm] / sizes[block, arm]
+    expected = np.outer(usable.sum(axis=1), usable.sum(axis=0)) / (usable.sum() or 1)
+    return weight * expected[block, arm] / sizes[block, arm]
 
 
 def effective_number(parts: Array) -> float:

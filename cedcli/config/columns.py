@@ -8,7 +8,9 @@ from cedcli.config.fields import Name, Section, Several, as_list, no_repeats, on
 from cedcli.model.families import FAMILIES
 
 MOST_STAGES = 5  # their 32 sequences make 496 pairs
-INTERMEDIATE_FAMILIES = [name for name, family in FAMILIES.items() if not family.takes_trials]
+INTERMEDIATE_FAMILIES = [
+    name for name, family in FAMILIES.items() if not (family.takes_trials or family.censored)
+]
 
 
 class Column(Section):
@@ -39,10 +41,39 @@ class Outcome(Column):
     event: Name | None = None
     no_event: Name | None = None
     at_least: float | None = None
+    levels: Several[Name] = []  # from the lowest to the highest
+
+    @property
+    def is_binary(self) -> bool:
+        return self.event is not None or self.at_least is not None
 
     @model_validator(mode="after")
     def _both_labels(self) -> Self:
+        if self.levels and self.is_binary:
+            raise ValueError("give either 'levels', or a coding as 0 and 1.")
         return _check_labels(self, "event", "no_event")
+
+
+class Event(Column):
+    event: Name | None = None
+    censored: Name | None = None
+
+    @model_validator(mode="after")
+    def _both_labels(self) -> Self:
+        return _check_labels(self, "event", "censored")
+
+
+class Subgroup(Column):
+    cuts: Several[float] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_with_cuts(cls, given: object) -> object:
+        """`age: [40, 60]`"""
+        if isinstance(given, dict) and len(given) == 1 and not given.keys() & cls.model_fields:
+            ((name, cuts),) = given.items()
+            return {"column": name, "cuts": cuts}
+        return given
 
 
 Coded = TypeVar("Coded", bound=Column)
@@ -101,8 +132,25 @@ class Data(Section):
     stages: Annotated[list[Stage], Field(max_length=MOST_STAGES)] = []
     outcome: Outcome
     trials: Name | None = None
+    exposure: Name | None = None
+    event: Event | None = None
     block: Name | None = None
     frequency: Name | None = None
     covariates: Several[Name] = []
     categorical: Several[Name] = []
     decimal: Literal[".", ","] | None = None
+
+    @property
+    def event_column(self) -> str | None:
+        return self.event.column if self.event else None
+
+    @property
+    def interactions(self) -> dict[str, list[str]]:
+        """A term such as age:sex whose parts are all covariates. Any other is a column's name."""
+        terms = {term: [part.strip() for part in term.split(":")] for term in self.covariates}
+        return {k: parts for k, parts in terms.items() if parts[1:] and {*parts} <= {*terms}}
+
+    @property
+    def plain_covariates(self) -> list[str]:
+        interactions = self.interactions
+        return [name for name in self.covariates if name not in interactions]

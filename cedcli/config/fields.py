@@ -1,6 +1,7 @@
 """The kinds of value that a config's keys take, read as people write them."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -10,16 +11,16 @@ from cedcli.errors import suggestion
 Item = TypeVar("Item")
 
 
-def one_of(*names: str) -> BeforeValidator:
+def chosen_name(value: object, names: Sequence[str]) -> str:
     """Accept a name in any letter case, with hyphens or spaces for underscores."""
+    name = re.sub(r"[-\s]", "_", str(value).strip().lower())
+    if name not in names:
+        raise ValueError(f"'{value}' is not allowed here. {suggestion(name, names)}")
+    return name
 
-    def check(value: object) -> str:
-        name = re.sub(r"[-\s]", "_", str(value).strip().lower())
-        if name not in names:
-            raise ValueError(f"'{value}' is not allowed here. {suggestion(name, names)}")
-        return name
 
-    return BeforeValidator(check)
+def one_of(*names: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: chosen_name(value, names))
 
 
 def as_list(value: object) -> list[Any]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from cedcli.config.placement import misplaced_keys
+from cedcli.config.priors import DEFAULT
 from cedcli.config.reader import MOST_CHARACTERS, Key, Reader
 from cedcli.config.schema import Config
 from cedcli.errors import InputError, suggestion
@@ -112,6 +113,8 @@ def _assign(tree: dict[str, Any], key: Key, value: object) -> None:
         section = _section(key[:depth])
         if isinstance(branch, str) and section and "column" in section.model_fields:
             branch = {"column": branch}
+        if isinstance(branch, str) and key[0] == "priors" and depth == 3:
+            branch = {DEFAULT: branch}
         if not isinstance(branch, dict):
             raise InputError(f"--set {'.'.join(key)}: {'.'.join(key[:depth])} has no keys.")
         tree[part] = branch

@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 from cedcli.config.load import Settings
 from cedcli.config.placement import is_written
+from cedcli.config.priors import DEFAULT
 from cedcli.config.schema import Config
 from cedcli.errors import InputError
 from cedcli.model.families.base import Family
 
 FAMILY_PRIORS = {
-    "variance": "gaussian",
-    "precision": "beta_binomial",
-    "scale": "flexible",
-    "width": "flexible",
+    "variance": ["gaussian"],
+    "precision": ["beta_binomial"],
+    "scale": ["flexible"],
+    "width": ["flexible", "ordinal"],
+    "shape": ["negative_binomial", "gamma", "weibull"],
+    "sd": ["lognormal", "lognormal_survival"],
 }
+RESPONSES = ("outcome", "intermediate", "recorded")
 
 
 class Found(NamedTuple):
@@ -32,14 +36,17 @@ Idle = tuple[list[str], str, str]  # keys, the key that makes them idle, and wha
 
 def _idle_priors(config: Config, found: Found) -> Iterator[Idle]:
     def of_responses(*roles: str) -> list[str]:
-        return [f"priors.{part}.{role}" for part in ("outcome", "intermediate") for role in roles]
+        return [f"priors.{part}.{role}" for part in RESPONSES for role in roles]
 
     if not found.cluster_effects:
-        keys = ["model.cluster_effects", "priors.strata.cluster_sd"]
+        roles = "cluster_sd", "cluster_covariance"
+        keys = ["model.cluster_effects", "model.cluster_slopes"]
+        keys += [f"priors.strata.{role}" for role in roles]
         condition = "has two people in some cluster" if config.data.cluster else "names a column"
-        yield keys + of_responses("cluster_sd", "stratum_cluster_sd"), "data.cluster", condition
+        yield keys + of_responses(*roles, "stratum_cluster_sd"), "data.cluster", condition
     if not found.slopes:
-        keys = ["model.slopes", "priors.strata.slopes", *of_responses("cell_slopes")]
+        keys = ["model.slopes", "priors.strata.slopes", "priors.recorded.slopes"]
+        keys += of_responses("cell_slopes")
         keys += ["priors.outcome.slopes"] * (not found.intermediates)
         keys += ["priors.intermediate.slopes"] * (not found.intermediate_inputs)
         yield keys, "data.covariates", "names a column"
@@ -47,17 +54,27 @@ def _idle_priors(config: Config, found: Found) -> Iterator[Idle]:
         yield of_responses("cell_slopes"), "model.slopes", "is by_cell"
     if config.cluster_effects != "by_stratum":
         yield of_responses("stratum_cluster_sd"), "model.cluster_effects", "is by_stratum"
-    for role, family in FAMILY_PRIORS.items():
-        if found.family.name != family:
+    for part in ("strata", *RESPONSES):
+        slopes = config.model.cluster_slopes
+        correlation, covariance = (
+            f"priors.{part}.cluster_{e}" for e in ("correlation", "covariance")
+        )
+        if part == "recorded" or not (slopes.strata if part == "strata" else slopes.outcome):
+            yield [correlation], "model.cluster_slopes", "gives this part a slope"
+        if ("cluster_covariance", DEFAULT) in [e[:2] for e in getattr(config.priors, part).each()]:
+            yield [correlation, f"priors.{part}.cluster_sd"], covariance, "is left out"
+    if config.assumptions.missing_outcome != "latent_ignorability":
+        yield ["priors.recorded"], "assumptions.missing_outcome", "is latent_ignorability"
+    for role, families in FAMILY_PRIORS.items():
+        family = " or ".join(families)
+        if found.family.name not in families:
             yield [f"priors.outcome.{role}"], "model.family", f"is {family}"
-        if found.intermediates and family not in [each.name for each in found.intermediates]:
+        if found.intermediates and all(each.name not in families for each in found.intermediates):
             yield [f"priors.intermediate.{role}"], "data.stages", f"has a {family} intermediate"
     if not found.intermediates:
         yield ["priors.intermediate"], "data.stages", "has an intermediate"
     priors = config.priors
-    written = [
-        part.model_fields_set for part in (priors.strata, priors.intermediate, priors.outcome)
-    ]
+    written = [getattr(priors, part).model_fields_set for part in ("strata", *RESPONSES)]
     if not (priors.standardize or any(written)):
         yield ["priors.standardize"], "priors", "gives a prior: the defaults stay standardized"
 
@@ -66,6 +83,12 @@ def _idle_keys(config: Config, found: Found) -> Iterator[Idle]:
     yield from _idle_priors(config, found)
     if not config.data.cluster:
         yield ["model.cluster_size"], "data.cluster", "names a column"
+    if not config.data.cluster and config.estimands.average == "cluster":
+        yield ["estimands.average"], "data.cluster", "names a column"
+    if not config.data.event:
+        yield ["estimands.horizon"], "data.event", "names a column"
+    if not config.data.covariates and config.estimands.profiles:
+        yield ["estimands.profiles"], "data.covariates", "names a column"
     if not any(family.assumes_shape for family in (found.family, *found.intermediates)):
         yield ["model.trust_shape"], "model.family", "is one that assumes a shape"
     if "finite" not in config.estimands.population:

@@ -1,37 +1,49 @@
 """Every key that a config may hold, with its type and its default."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
-from cedcli.config.columns import Data
-from cedcli.config.fields import Name, Section, Several, Whole, one_of
+from cedcli.config.columns import Data, Subgroup
+from cedcli.config.fields import Name, Section, Several, Whole, as_list, no_repeats, one_of
+from cedcli.config.homogeneity import Homogeneity
+from cedcli.config.priors import Priors
 from cedcli.config.regimes import Regimes
 from cedcli.model.families import FAMILIES
 from cedcli.model.mixture import ClusterEffects, Slopes
-from cedcli.model.priors import parse_prior
+
+MOST_SUBGROUP_COLUMNS = 5
 
 DesignName = Literal["encouragement", "sequential"]
 Compliance = Literal["constant", "by_stage"]
-StratumName = Literal["never_taker", "complier", "always_taker"]
-Homogeneity = Literal["4b", "5b"]
+StratumName = Literal["never_taker", "complier", "always_taker", "defier"]
+MissingOutcome = Literal["at_random", "latent_ignorability"]
 Population = Literal["super", "finite"]
-
-
-def _prior(*, positive: bool) -> Callable[[str], str]:
-    return lambda text: str(parse_prior(text, positive=positive))
-
+Average = Literal["person", "cluster"]
+Sampler = Literal["hmc", "gibbs"]
 
 Strata = Several[Annotated[StratumName, one_of(*get_args(StratumName))]]
-CoefficientPrior = Annotated[str, AfterValidator(_prior(positive=False))] | None
-PositivePrior = Annotated[str, AfterValidator(_prior(positive=True))] | None
+LINKS = dict.fromkeys(link for family in FAMILIES.values() for link in family.links)
+
+
+class ClusterSlopes(Section):
+    """A bare list stands for the same one in both."""
+
+    strata: Several[Name] = []
+    outcome: Several[Name] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_list(cls, given: object) -> object:
+        return given if isinstance(given, dict) else dict.fromkeys(cls.model_fields, given)
 
 
 class Model(Section):
     family: Annotated[str, one_of(*FAMILIES)] | None = None
+    link: Annotated[str, one_of(*LINKS)] | None = None
     slopes: Annotated[Slopes, one_of(*get_args(Slopes))] = "by_cell"
     cluster_effects: Annotated[ClusterEffects, one_of(*get_args(ClusterEffects))] | None = None
+    cluster_slopes: ClusterSlopes = ClusterSlopes()
     cluster_size: bool = False
     trust_shape: bool = False
 
@@ -40,15 +52,10 @@ class Assumptions(Section):
     monotonicity: bool = True
     strata: Strata | None = None
     exclusion: Strata = []
-    homogeneity: Several[Annotated[Homogeneity, one_of(*get_args(Homogeneity))]] = []
+    principal_ignorability: list[str] | bool = []  # true for every stratum that there is
+    homogeneity: Homogeneity = []
+    missing_outcome: Annotated[MissingOutcome, one_of(*get_args(MissingOutcome))] = "at_random"
     compliance: Annotated[Compliance, one_of(*get_args(Compliance))] = "constant"
-
-    @field_validator("monotonicity")
-    @classmethod
-    def _no_defiers(cls, value: bool) -> bool:
-        if not value:
-            raise ValueError("this version of ced cannot fit defiers, so it must be true.")
-        return value
 
     @field_validator("strata")
     @classmethod
@@ -59,35 +66,21 @@ class Assumptions(Section):
 
     @field_validator("exclusion")
     @classmethod
-    def _not_compliers(cls, strata: list[str]) -> list[str]:
-        if "complier" in strata:
+    def _not_movers(cls, strata: list[str]) -> list[str]:
+        if "complier" in strata or "defier" in strata:
             raise ValueError(
-                "exclusion is for never_taker and always_taker; for compliers it would assume "
+                "exclusion is for never_taker and always_taker; for others it would assume "
                 "away the effect being estimated."
             )
         return strata
 
-
-class RegressionPriors(Section):
-    intercept: CoefficientPrior = None
-    slopes: CoefficientPrior = None
-    cluster_sd: PositivePrior = None
-
-
-class OutcomePriors(RegressionPriors):
-    cell_slopes: CoefficientPrior = None
-    stratum_cluster_sd: PositivePrior = None
-    variance: PositivePrior = None
-    precision: PositivePrior = None
-    scale: PositivePrior = None
-    width: PositivePrior = None
-
-
-class Priors(Section):
-    standardize: bool = True
-    strata: RegressionPriors = RegressionPriors()
-    intermediate: OutcomePriors = OutcomePriors()
-    outcome: OutcomePriors = OutcomePriors()
+    @field_validator("principal_ignorability", mode="before")
+    @classmethod
+    def _strata_or_all(cls, given: object) -> object:
+        if str(given).strip().lower() in ("true", "false", "yes", "no"):
+            return str(given).strip().lower() in ("true", "yes") or []
+        tied = Annotated[str, one_of("never_taker", "always_taker")]
+        return TypeAdapter(Several[tied]).validate_python(given)
 
 
 class Estimands(Section):
@@ -97,10 +90,24 @@ class Estimands(Section):
     outcome_correlation: float = Field(default=1.0, ge=0, le=1)
     interval: float = Field(default=0.95, ge=0.5, lt=1)
     regimes: Regimes = {}
+    subgroups: Annotated[
+        list[Subgroup], Field(max_length=MOST_SUBGROUP_COLUMNS), BeforeValidator(as_list)
+    ] = []
+    average: Annotated[Average, one_of(*get_args(Average))] = "person"
+    weights: Name | None = None
+    ratios: bool = False
+    profiles: bool = False
+    horizon: float | None = Field(default=None, gt=0)
+
+    @field_validator("subgroups")
+    @classmethod
+    def _each_once(cls, subgroups: list[Subgroup]) -> list[Subgroup]:
+        no_repeats([each.column for each in subgroups])
+        return subgroups
 
 
 class Mcmc(Section):
-    sampler: Annotated[Literal["hmc"], one_of("hmc")] = "hmc"
+    sampler: Annotated[Sampler, one_of(*get_args(Sampler))] = "hmc"
     seed: Whole = Field(default=20160601, ge=0)
     target_ess: Whole | None = Field(default=None, ge=1)
     chains: Whole | None = Field(default=None, ge=2, le=1024)

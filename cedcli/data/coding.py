@@ -79,6 +79,18 @@ def binary(
     return _apply(column, one, zero)
 
 
+def ordered(column: Column, levels: list[str]) -> Coded:
+    """Scores from 1 upwards."""
+    matches = np.array([_matches(column, level) for level in levels])
+    if np.any(matches.sum(axis=0) > 1):
+        raise column.refuse("two of its levels are the same label.")
+    other = ~(matches.any(axis=0) | column.missing_labels)
+    if other.any():
+        raise column.refuse_rows(other[column.codes], f"Its levels are {listing(levels, 30)}.")
+    scores = np.where(matches.any(axis=0), 1 + matches.argmax(axis=0), np.nan)
+    return Coded(scores[column.codes], "; ".join(f"{k} = {at}" for at, k in enumerate(levels, 1)))
+
+
 def _no_coding(column: Column, one_key: str, zero_key: str, threshold_allowed: bool) -> Exception:
     present = np.flatnonzero(~column.missing_labels)
     kinds = sorted(set(column.folded[present]))

@@ -19,6 +19,12 @@ class Covariate(NamedTuple):
     columns: dict[str, Array]
     missing: Array
     description: str  # empty for a number that is used as it stands
+    reference: str = ""  # the category that has no column
+
+    @property
+    def recorded(self) -> dict[str, Array]:
+        """Its columns, less the one that marks where a number was filled in."""
+        return {k: v for k, v in self.columns.items() if not k.endswith(" (missing)")}
 
 
 def read_covariate(column: Column, *, categorical: bool) -> Covariate:
@@ -29,7 +35,7 @@ def read_covariate(column: Column, *, categorical: bool) -> Covariate:
     elif coded := plain_binary(column, arms=False):
         described = "" if coded.description == "1/0" else coded.description
         covariate = _numbers(column, coded.values, described)
-    elif _mostly_numbers(column):
+    elif mostly_numbers(column):
         advice = " If these are categories, also list the column under data.categorical."
         covariate = _numbers(column, column.numbers(advice), "")
     else:
@@ -39,7 +45,7 @@ def read_covariate(column: Column, *, categorical: bool) -> Covariate:
     return covariate
 
 
-def _mostly_numbers(column: Column) -> bool:
+def mostly_numbers(column: Column) -> bool:
     numeric = ~np.isnan(column.label_numbers)
     for index in np.flatnonzero(~numeric):
         numeric[index] = bool(NUMBER_LIKE.fullmatch(column.labels[index]))
@@ -59,25 +65,23 @@ def _numbers(column: Column, values: Array, description: str) -> Covariate:
     return Covariate(columns, missing, description)
 
 
-def indicators(name: str, level: Array, names: Array) -> tuple[dict[str, Array], str]:
-    """A column for each level but the commonest, and their description."""
+def indicators(level: Array, names: Array, prefix: str = "") -> Covariate:
+    """A column for each level but the commonest."""
     sizes = np.bincount(level)
     reference = int(sizes.argmax())
     columns = {
-        f"{name}={label}": (level == index).astype(float)
+        f"{prefix}{label}": (level == index).astype(float)
         for index, label in enumerate(names)
         if index != reference
     }
     # Rarest first, since that is where a misspelling shows.
     others = [f"'{names[at]}' ({sizes[at]:,})" for at in np.argsort(sizes) if at != reference]
-    return (
-        columns,
-        f"{listing(others, most=5)}, against '{names[reference]}' ({sizes[reference]:,})",
-    )
+    description = f"{listing(others, most=5)}, against '{names[reference]}' ({sizes[reference]:,})"
+    return Covariate(columns, np.zeros(1, bool), description, f"{prefix}{names[reference]}")
 
 
-def _categories(column: Column) -> Covariate:
-    """Missing is a level of its own."""
+def category_levels(column: Column) -> tuple[Array, Array]:
+    """Each person's, and their names. Missing is a level of its own."""
     keys = np.where(column.missing_labels, "", column.folded)
     _, first, level_of = np.unique(keys, return_index=True, return_inverse=True)
     if len(first) > MOST_LEVELS:
@@ -85,8 +89,13 @@ def _categories(column: Column) -> Covariate:
             f"as a category it has {len(first):,} levels ({listing(column.labels.tolist(), 3)}), "
             f"and the limit is {MOST_LEVELS}. Group them, or remove it from the list."
         )
-    names = np.where(column.missing_labels, "(missing)", column.labels)[first]
-    columns, description = indicators(column.name, level_of[column.codes], names)
-    if len(set(keys[~column.missing_labels])) < np.sum(~column.missing_labels):
-        description += ", letter case ignored"
-    return Covariate(columns, column.missing, description)
+    return level_of[column.codes], np.where(column.missing_labels, "(missing)", column.labels)[
+        first
+    ]
+
+
+def _categories(column: Column) -> Covariate:
+    found, present = indicators(*category_levels(column), f"{column.name}="), ~column.missing_labels
+    merged = len(set(column.folded[present])) < present.sum()
+    description = found.description + ", letter case ignored" * bool(merged)
+    return found._replace(missing=column.missing, description=description)

@@ -1,82 +1,125 @@
 """The outcome column, checked against its family."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.config import columns
-from cedcli.data.coding import binary, plain_binary
+from cedcli.data.coding import binary, ordered, plain_binary
 from cedcli.data.column import Column
 from cedcli.errors import InputError
 from cedcli.model.families import FAMILIES
-from cedcli.model.families.base import Family
+from cedcli.model.families.base import Family, Options
 from cedcli.model.families.beta_binomial import MOST_TRIALS
 from cedcli.model.families.counts import is_count
+from cedcli.model.families.ordinal import MOST_LEVELS
 
 LARGEST_COUNT = 1e9
 
 
 class Outcome(NamedTuple):
     family: type[Family]
-    values: Array  # NaN where missing
-    trials: Array | None  # NaN only where the outcome is missing too
+    values: Array  # NaN where missing; negative for a censored time
+    trials: Array | None  # or the exposure; NaN only where the outcome is missing too
     description: str
+    options: Options = Options()
+    pseudo: Mapping[str, Array] = {}  # what stands for censored times, on each scale
 
     @property
     def rates(self) -> Array:
         """The scale on which effects are reported."""
+        if self.pseudo:
+            return np.where(np.isnan(self.values), np.nan, self.pseudo[""])
         return self.values if self.trials is None else self.values / self.trials
 
 
-def _default_family(column: Column, coded: bool, trials: Column | None) -> str:
-    if trials is not None:
-        return "beta_binomial"
-    if coded or plain_binary(column, arms=False):
+class Companions(NamedTuple):
+    """The columns that say what an outcome is out of, and whether it was censored."""
+
+    trials: Column | None = None
+    exposure: Column | None = None
+    event: Column | None = None
+
+
+def _default_family(column: Column, coding: columns.Outcome, beside: Companions) -> str:
+    for given, name in zip(beside, ("beta_binomial", "flexible", "weibull"), strict=True):
+        if given is not None:
+            return name
+    if coding.levels:
+        return "ordinal"
+    if coding.is_binary or plain_binary(column, arms=False):
         return "bernoulli"
     numbers, present = column.label_numbers, ~column.missing_labels
     kinds = column.folded if np.isnan(numbers[present]).any() else numbers
     return "bernoulli" if len(set(kinds[present])) <= 2 else "flexible"
 
 
+def _require_companions(family: type[Family], beside: Companions) -> None:
+    takes = family.takes_trials, family.takes_exposure, family.censored
+    for key, given, taken in zip(beside._fields, beside, takes, strict=True):
+        if given is None and taken and key != "exposure":
+            raise InputError(f"data.{key}: the {family.name} family needs this column.")
+        if given is not None and not taken and (family.name != "flexible" or key == "event"):
+            advice = ", or name weibull or lognormal_survival" * (key == "event")
+            raise InputError(
+                f"data.{key} has no effect with the {family.name} family. Remove it{advice}."
+            )
+
+
+def _read_values(
+    column: Column, coding: columns.Outcome, family: type[Family]
+) -> tuple[Array, str]:
+    if family.name == "bernoulli" and not coding.levels:
+        return binary(column, {"event": coding.event, "no_event": coding.no_event}, coding.at_least)
+    if coding.is_binary or (coding.levels and family.name not in ("ordinal", "flexible")):
+        coded = "as levels" if coding.levels else "as 0 or 1"
+        raise InputError(f"{column.role} is coded {coded}, so its family cannot be {family.name}.")
+    if coding.levels:
+        return ordered(column, coding.levels)
+    advice = f" For ordered words, list them under {column.role}.levels, lowest first."
+    return column.numbers(advice * (family.name in ("ordinal", "flexible"))), ""
+
+
 def read_outcome(
-    column: Column, coding: columns.Outcome, trials: Column | None, family_name: str | None
+    column: Column,
+    coding: columns.Outcome,
+    family_name: str | None,
+    beside: Companions = Companions(),  # noqa: B008
 ) -> Outcome:
+    """Censoring is left to the caller."""
     if column.missing.all():
         raise column.refuse("every value is missing.")
-    coded = coding.event is not None or coding.at_least is not None
-    family = FAMILIES[family_name or _default_family(column, coded, trials)]
-    if family.takes_trials and trials is None:
-        raise InputError(f"data.trials: the {family.name} family needs a column of trials.")
-    if trials is not None and not family.takes_trials and family.name != "flexible":
-        raise InputError(f"data.trials has no effect with the {family.name} family. Remove it.")
-    if family.name == "bernoulli":
-        labels = {"event": coding.event, "no_event": coding.no_event}
-        values, description = binary(column, labels, coding.at_least)
-    elif coded:
-        raise InputError(
-            f"{column.role} is coded as 0 or 1, so its family cannot be {family.name}."
-        )
-    else:
-        values, description = column.numbers(), ""
-
+    family = FAMILIES[family_name or _default_family(column, coding, beside)]
+    _require_companions(family, beside)
+    values, description = _read_values(column, coding, family)
     present = ~np.isnan(values)
     invalid = present & ~family.accepts(values)
     if invalid.any():
         problem = f"In the {family.name} family each outcome must be {family.requirement}."
         raise column.refuse_rows(invalid, problem)
-    sizes = None if trials is None else _read_trials(trials, column, values)
+    if family.name == "ordinal" and (count := len(np.unique(values[present]))) > MOST_LEVELS:
+        raise column.refuse(
+            f"it has {count:,} different values, and the ordinal family takes {MOST_LEVELS}. "
+            "The flexible family takes any number."
+        )
+    sizes, out_of = None, beside.trials or beside.exposure
+    if out_of:
+        sizes = (_read_trials if beside.trials else _read_exposure)(out_of, column, values)
+        out_of.require_present(np.isnan(sizes) & present, "Those rows have an outcome.")
     if np.ptp((values if sizes is None else values / sizes)[present]) == 0:
         raise column.refuse("it is the same for everyone, so there is no effect to estimate.")
-    if trials is not None and sizes is not None:
+    if out_of and sizes is not None:
         if family.name == "flexible":
-            return Outcome(family, values / sizes, None, f"as a proportion of {trials.name}")
+            kind = "as a proportion of" if beside.trials else "per unit of"
+            return Outcome(family, values / sizes, None, f"{kind} {out_of.name}")
         if family.name == "beta_binomial" and np.any(sizes > MOST_TRIALS):
             problem = (
                 f"The beta_binomial family takes at most {MOST_TRIALS:,} trials a row. To model "
                 "the proportion itself, write:\n    model: {family: flexible}"
             )
-            raise trials.refuse_rows(sizes > MOST_TRIALS, problem)
+            raise out_of.refuse_rows(sizes > MOST_TRIALS, problem)
     return Outcome(family, values, sizes, description)
 
 
@@ -91,10 +134,17 @@ def read_counts(column: Column, least: int) -> Array:
 
 def _read_trials(column: Column, outcome: Column, cases: Array) -> Array:
     trials = read_counts(column, least=1)
-    column.require_present(np.isnan(trials) & ~np.isnan(cases), "Those rows have an outcome.")
     if np.any(cases < 0):
         raise outcome.refuse_rows(cases < 0, "A number of cases cannot be negative.")
     if np.any(cases > trials):
         problem = f"That is more cases than the trials in column '{column.name}'."
         raise outcome.refuse_rows(cases > trials, problem)
     return trials
+
+
+def _read_exposure(column: Column, outcome: Column, counts: Array) -> Array:
+    exposure = column.numbers()
+    if np.any(exposure <= 0):
+        problem = "Each must be above 0. For someone never at risk, leave it and the outcome blank."
+        raise column.refuse_rows(exposure <= 0, problem)
+    return exposure

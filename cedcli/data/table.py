@@ -33,6 +33,8 @@ def _locate(header: Sequence[object], wanted: Wanted, source: str) -> list[int]:
         found = found or [at for at, given in enumerate(names) if fold(given) == fold(name)]
         if not found:
             advice = suggestion(name, [given[:40] for given in names if given])
+            if role == "data.covariates" and {":", "*"} & {*name}:
+                advice = "For an interaction, list a, b and a:b."
             problems.append(f"{source} has no column '{name}' ({role}). {advice}")
         elif len(found) > 1:
             problems.append(f"{source} has {len(found)} columns named '{name}' ({role}).")

@@ -11,13 +11,13 @@ import pandas as pd
 from cedcli.arrays import Array
 from cedcli.config.columns import Arms, Uptake
 from cedcli.config.load import Settings
-from cedcli.config.schema import Config
 from cedcli.data import table
 from cedcli.data.coding import Coded, binary
 from cedcli.data.column import Column
 from cedcli.data.covariates import Covariate
-from cedcli.data.outcome import Outcome, read_counts, read_outcome
+from cedcli.data.outcome import Outcome, read_counts
 from cedcli.designs.randomization import ARMS, Groups
+from cedcli.designs.regressors import Regressors
 from cedcli.errors import InputError
 
 
@@ -30,9 +30,12 @@ class Participants:
     outcome: Outcome
     cluster: Groups | None
     block: Groups | None
-    covariates: dict[str, Covariate]
-    block_columns: dict[str, Array]  # what stands for the blocks in the model
+    regressors: Regressors
     coding: dict[str, str]  # how each column that needed it was coded
+
+    @property
+    def covariates(self) -> dict[str, Covariate]:
+        return self.regressors.covariates
 
     @property
     def covariate_columns(self) -> dict[str, Array]:
@@ -40,7 +43,8 @@ class Participants:
 
     @property
     def design_columns(self) -> dict[str, Array]:
-        return self.covariate_columns | self.block_columns
+        blocks = self.regressors.blocks.values()
+        return self.covariate_columns | {k: v for each in blocks for k, v in each.columns.items()}
 
     def _later_columns(self) -> dict[str, Array]:
         """Those that a design adds, with NaN where they are missing."""
@@ -93,16 +97,20 @@ Role = tuple[tuple[str, ...], str | None]  # a key under data, and the column th
 
 
 def _wanted_columns(settings: Settings, own: Iterable[Role]) -> dict[str, str]:
-    data = settings.config.data
+    data, estimands = settings.config.data, settings.config.estimands
     roles = [
         *own,
         (("outcome",), data.outcome.column),
         (("cluster",), data.cluster),
         (("block",), data.block),
         (("frequency",), data.frequency),
-        # The number of trials is known at baseline, so it may be a covariate too.
-        (("trials",), None if data.trials in data.covariates else data.trials),
-        *((("covariates",), name) for name in data.covariates),
+        (("event",), data.event_column),
+        # What an outcome is out of may be a covariate too.
+        *(
+            ((key,), None if name in data.covariates else name)
+            for key, name in (("trials", data.trials), ("exposure", data.exposure))
+        ),
+        *((("covariates",), name) for name in data.plain_covariates),
     ]
     wanted: dict[str, str] = {}
     for key, name in roles:
@@ -111,8 +119,15 @@ def _wanted_columns(settings: Settings, own: Iterable[Role]) -> dict[str, str]:
             raise InputError(f"{place}: column '{name}' is already {wanted[name]}.")
         if name is not None:
             wanted[name] = ".".join(part for part in ("data", *key) if not part.isdigit())
+    subgroups = [each.column for each in estimands.subgroups]
+    baseline = [*data.covariates, data.block, data.trials, data.exposure]
+    for use, name in (*(("subgroups", each) for each in subgroups), ("weights", estimands.weights)):
+        role = wanted.setdefault(name, f"estimands.{use}") if name else ""
+        if role.startswith("data") and name not in baseline:
+            place = settings.origins.describe("estimands", use)
+            raise InputError(f"{place}: column '{name}' is already {role}.")
     for name in data.categorical:
-        if name not in data.covariates:
+        if name not in data.covariates + subgroups:
             place = settings.origins.describe("data", "categorical")
             raise InputError(f"{place}: '{name}' must be in data.covariates too.")
     return wanted
@@ -160,19 +175,7 @@ def read_uptake(column: Column, coding: Uptake) -> Coded:
     return binary(column, {"treated": coding.treated, "control": coding.control}, coding.at_least)
 
 
-def read_final_outcome(config: Config, columns: dict[str, Column], arm: Array) -> Outcome:
-    data = config.data
-    column, trials = columns[data.outcome.column], columns[data.trials] if data.trials else None
-    outcome = read_outcome(column, data.outcome, trials, config.model.family)
-    for index, name in enumerate(ARMS):
-        if np.isnan(outcome.values[arm == index]).all():
-            raise column.refuse(f"it is missing for the whole {name} arm.")
-    if trials and outcome.trials is not None and "finite" in config.estimands.population:
-        reason = "The finite population needs it to draw the missing outcomes."
-        trials.require_present(trials.missing, reason)
-    return outcome
-
-
-def codings(own: dict[str, str], regressors: dict[str, Covariate]) -> dict[str, str]:
-    every = own | {name: covariate.description for name, covariate in regressors.items()}
+def codings(own: dict[str, str], regressors: Regressors) -> dict[str, str]:
+    covariates = regressors.covariates | regressors.blocks
+    every = own | {name: covariate.description for name, covariate in covariates.items()}
     return {name: description for name, description in every.items() if description}

@@ -1,4 +1,7 @@
-"""What the regressions adjust for: the user's covariates, cluster size, and the blocks."""
+"""What the regressions adjust for: covariates and their products, subgroups, weights and blocks."""
+
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,52 +9,57 @@ from cedcli.arrays import Array
 from cedcli.config.schema import Config
 from cedcli.data.column import Column
 from cedcli.data.covariates import Covariate, indicators, read_covariate
+from cedcli.designs.averaging import Averaging, read_averaging
 from cedcli.designs.randomization import Groups
 
 MOST_DESIGN_COLUMNS = 200
 MOST_INDICATED_BLOCKS = 30
+MOST_CLUSTER_SLOPES = 5
 CLUSTER_SIZE = "log(cluster size)"
 
 
-def read_regressors(
-    config: Config,
-    columns: dict[str, Column],
-    arm: Array,
-    cluster: Groups | None,
-    block: Groups | None,
-) -> tuple[dict[str, Covariate], dict[str, Covariate]]:
-    """The covariates, and apart from them the one that stands for the blocks, if there are any."""
-    data, covariates, blocks = config.data, dict[str, Covariate](), {}
-    for name in data.covariates:
-        covariates[name] = read_covariate(columns[name], categorical=name in data.categorical)
-        _check_covariate(columns[name], name, covariates, arm)
-    if config.model.cluster_size and cluster and data.cluster:
-        covariates[CLUSTER_SIZE] = _cluster_size(columns[data.cluster], cluster)
-        _check_covariate(columns[data.cluster], CLUSTER_SIZE, covariates, arm)
-    if data.block and block:
-        blocks[data.block] = _block_covariate(data.block, block, arm, cluster)
-        _check_covariate(columns[data.block], data.block, covariates | blocks, arm)
-    return covariates, blocks
+class Regressors(NamedTuple):
+    covariates: dict[str, Covariate]
+    blocks: dict[str, Covariate]  # the one that stands for the blocks, if there are any
+    averaging: Averaging
+    # Effects are averaged by these columns, so the model must let them differ by these freely.
+    free: list[str]
+    cluster_slopes: dict[str, list[str]]  # the columns that have them in each part of the model
 
 
-def _block_covariate(name: str, block: Groups, arm: Array, cluster: Groups | None) -> Covariate:
-    """An indicator for each of a few blocks. For many, one column that does their job."""
-    if len(block.names) <= MOST_INDICATED_BLOCKS:
-        columns, description = indicators(name, block.codes, np.array(block.names))
-    else:
-        chance = np.bincount(block.codes, arm) / np.bincount(block.codes)
-        columns = {f"{name} (share encouraged)": chance[block.codes]} if np.ptp(chance) else {}
-        description = f"{len(block.names):,} blocks, adjusted for by their share encouraged"
-        description += "" if cluster else " and by normal effects"
-    return Covariate(columns, np.zeros(len(arm), bool), description)
+def _complete(columns: dict[str, Array], description: str = "") -> Covariate:
+    return Covariate(columns, np.zeros(1, bool), description)
+
+
+def _interaction(column: Column, term: str, parts: list[Covariate]) -> Covariate:
+    """Of centred columns, so that each main effect is that at the others' means."""
+    if np.prod([len(each.columns) for each in parts]) > MOST_DESIGN_COLUMNS:
+        raise column.refuse(f"{term} makes more than {MOST_DESIGN_COLUMNS} columns.")
+    columns = {}
+    for chosen in product(*(each.recorded.items() for each in parts)):
+        values = np.prod([each - each.mean() for _, each in chosen], axis=0)
+        if np.ptp(values) > 1e-9 * abs(values).max():
+            columns[":".join(name for name, _ in chosen)] = values
+    if not columns:
+        raise column.refuse(f"{term} is the same for everyone. Remove it from the list.")
+    return _complete(columns)
 
 
 def _cluster_size(column: Column, cluster: Groups) -> Covariate:
     sizes = np.bincount(cluster.codes)
     if np.ptp(sizes) == 0:
         raise column.refuse(f"every cluster has {sizes[0]:,} people. Remove model.cluster_size.")
-    values = np.log(sizes)[cluster.codes]
-    return Covariate({CLUSTER_SIZE: values}, np.zeros(len(values), bool), "")
+    return _complete({CLUSTER_SIZE: np.log(sizes)[cluster.codes]})
+
+
+def _block_covariate(name: str, block: Groups, arm: Array, cluster: Groups | None) -> Covariate:
+    """An indicator for each of a few blocks. For many, one column that does their job."""
+    if len(block.names) <= MOST_INDICATED_BLOCKS:
+        return indicators(block.codes, np.array(block.names), prefix=f"{name}=")
+    chance = np.bincount(block.codes, arm) / np.bincount(block.codes)
+    columns = {f"{name} (share encouraged)": chance[block.codes]} if np.ptp(chance) else {}
+    description = f"{len(block.names):,} blocks, adjusted for by their share encouraged"
+    return _complete(columns, description + ("" if cluster else " and by normal effects"))
 
 
 def _check_covariate(column: Column, key: str, so_far: dict[str, Covariate], arm: Array) -> None:
@@ -69,3 +77,65 @@ def _check_covariate(column: Column, key: str, so_far: dict[str, Covariate], arm
                 f"'{name}' is the assignment over again, so adjusting for it would remove the "
                 "effect. A covariate must be measured before assignment, in both arms."
             )
+
+
+def _cluster_slopes(
+    names: list[str], columns: dict[str, Column], covariates: dict[str, Covariate], groups: Groups
+) -> list[str]:
+    first, found = np.unique(groups.codes, return_index=True)[1], list[str]()
+    for name in names:
+        own = covariates[name].recorded
+        if all(np.array_equal(each, each[first][groups.codes]) for each in own.values()):
+            raise columns[name].refuse(
+                "it is the same throughout each cluster, so no cluster has a slope on it. Remove "
+                "it from model.cluster_slopes."
+            )
+        found += own
+        if len(found) > (most := min(MOST_CLUSTER_SLOPES, len(first) - 2)):
+            raise columns[name].refuse(
+                f"with it model.cluster_slopes makes {len(found)} slopes, one for each category, "
+                f"and with {len(first):,} clusters the limit is {most}."
+            )
+    return found
+
+
+def read_regressors(
+    config: Config,
+    columns: dict[str, Column],
+    arm: Array,
+    cluster: Groups | None,
+    block: Groups | None,
+) -> Regressors:
+    data, covariates, blocks, free = config.data, dict[str, Covariate](), {}, list[str]()
+
+    def add(key: str, source: str, covariate: Covariate) -> None:
+        covariates[key] = covariate
+        _check_covariate(columns[source], key, covariates, arm)
+
+    for name in data.plain_covariates:
+        add(name, name, read_covariate(columns[name], categorical=name in data.categorical))
+    for term, names in data.interactions.items():
+        add(term, names[0], _interaction(columns[names[0]], term, [covariates[n] for n in names]))
+    averaging = read_averaging(config, columns, arm, cluster)
+    for name, (labels, level) in averaging.subgroups.items():
+        own = covariates[name].columns if name in covariates else {}
+        free += own
+        if len(own) < level.max() or any(np.unique(each).size > 2 for each in own.values()):
+            levels = indicators(level, np.array([*labels, f"{name}=(missing)"][: level.max() + 1]))
+            add(f"subgroups of {name}", name, levels._replace(description=""))
+            free += levels.columns
+    uneven, weights = np.ptp(averaging.weight) > 0, config.estimands.weights
+    if cluster and data.cluster and (config.model.cluster_size or (uneven and not weights)):
+        add(CLUSTER_SIZE, data.cluster, _cluster_size(columns[data.cluster], cluster))
+    if uneven and weights:
+        add(f"log({weights})", weights, _complete({f"log({weights})": np.log(averaging.weight)}))
+    free += [f"log({weights})" if weights else CLUSTER_SIZE] * bool(uneven)
+    if data.block and block:
+        blocks[data.block] = _block_covariate(data.block, block, arm, cluster)
+        _check_covariate(columns[data.block], data.block, covariates | blocks, arm)
+    groups = cluster or block
+    slopes = {
+        part: _cluster_slopes(names, columns, covariates, groups) if groups else []
+        for part, names in config.model.cluster_slopes
+    }
+    return Regressors(covariates, blocks, averaging, free, slopes)

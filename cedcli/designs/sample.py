@@ -14,7 +14,8 @@ class Sample:
         everyone = np.arange(len(trial.arm))
         block = trial.block.codes if trial.block else np.zeros_like(everyone)
         known = np.all([everyone >= 0, *(~np.isnan(values) for values in needed)], axis=0)
-        weights = block_weights(trial.arm[known], block[known]) if known.any() else everyone[:0]
+        weights = trial.regressors.averaging.weight[known]
+        weights = block_weights(trial.arm[known], block[known], weights) if known.any() else weights
         self.people, self.weights = everyone[known][weights > 0], weights[weights > 0]
         self.arm = trial.arm[self.people]
         self.cluster = (trial.cluster.codes if trial.cluster else everyone)[self.people]

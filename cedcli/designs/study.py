@@ -1,16 +1,22 @@
 """A trial with its settings: all that the commands need of a design."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cedcli.analysis.findings import Check, Inequality, inequality_table
 from cedcli.config.load import Settings
 from cedcli.config.relevance import Found
 from cedcli.designs import baseline
-from cedcli.designs.effects import Estimands
+from cedcli.designs.effects import DesignEffects
+from cedcli.designs.estimands import Estimands, subgroup_rows
+from cedcli.designs.outcome import measures
 from cedcli.designs.participants import Participants
+from cedcli.model.families.base import Family
+from cedcli.model.layout import Layout
 from cedcli.model.mixture import Mixture
 from cedcli.model.posterior import Posterior
 
@@ -36,7 +42,8 @@ class Study(ABC):
         """Of those that have effects in the mixture."""
 
     @abstractmethod
-    def estimands(self, posterior: Posterior) -> Estimands: ...
+    def _effects(self, posterior: Posterior, family: Family) -> DesignEffects:
+        """On the scale of this copy of the outcome's family."""
 
     @abstractmethod
     def design_table(self) -> pd.DataFrame: ...
@@ -55,11 +62,27 @@ class Study(ABC):
     def _complete(self, record: dict[str, Any]) -> None:
         """Add the design's own counts and notes, and the settings that the data decided."""
 
+    def estimands(self, posterior: Posterior) -> Estimands:
+        (outcome,) = (each for each in posterior.mixture.responses if each.name == "outcome")
+        scales = outcome.family.scales().items()
+        effects = {name: self._effects(posterior, family) for name, family in scales}
+        return Estimands(self.config, self.trial, posterior, effects)
+
+    def _subgroups(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        averaging = self.trial.regressors.averaging
+        for name, (labels, level) in averaging.subgroups.items():
+            *sizes, missing = np.bincount(level, minlength=len(labels) + 1).tolist()
+            rows = [label for column, label, *_ in subgroup_rows(averaging) if column == name]
+            yield name, {"rows": rows, "people": sizes, "missing": missing}
+
     def describe(self) -> dict[str, Any]:
         """What was read and how, as plain data for run.json and the tables' descriptions."""
         config, trial = self.config.model_dump(mode="json"), self.trial
         config["model"]["family"] = trial.outcome.family.name
         config["model"]["cluster_effects"] = self.config.cluster_effects
+        config["model"]["link"] = trial.outcome.options.link
+        if trial.outcome.pseudo:
+            config["estimands"]["horizon"] = trial.outcome.options.horizon
         config["estimands"]["population"].sort(reverse=True)
         record: dict[str, Any] = {
             "name": self.settings.name,
@@ -67,7 +90,9 @@ class Study(ABC):
             "data_hash": trial.fingerprint(),
             "counts": trial.counts(),
             "coding": trial.coding,
-            "measure": trial.outcome.family.measure,
+            "covariates": list(trial.covariates),
+            "measures": measures(self.config, trial.outcome),
+            "subgroups": dict(self._subgroups()),
             "notes": [],
         }
         self._complete(record)
@@ -75,6 +100,8 @@ class Study(ABC):
         return record
 
     def inspect(self) -> Check:
+        if not (self.contradiction or self.obstacle):
+            Layout(self.mixture())  # it refuses priors that fit no parameter
         found = self.inequalities()
         return Check(
             self.describe(),

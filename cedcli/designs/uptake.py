@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from cedcli.arrays import Array
+from cedcli.config.schema import Assumptions
 from cedcli.data.column import Column
 from cedcli.designs.randomization import ARMS
 
-UPTAKE = {"never_taker": (0, 0), "complier": (0, 1), "always_taker": (1, 1)}  # in each arm
+# In each arm.
+UPTAKE = {"never_taker": (0, 0), "complier": (0, 1), "always_taker": (1, 1), "defier": (1, 0)}
 
 
 def implied(arm: Array, uptake: Array) -> Array:
@@ -17,7 +19,9 @@ def implied(arm: Array, uptake: Array) -> Array:
     return np.where(np.isin(arm, unrecorded), arm, uptake)
 
 
-def _strata_seen(column: Column, arm: Array, uptake: Array) -> tuple[list[str], list[str]]:
+def _strata_seen(
+    column: Column, arm: Array, uptake: Array, *, defiers: bool
+) -> tuple[list[str], list[str]]:
     """Leave out a stratum if nobody shows the uptake that only it could show."""
     for index, name in enumerate(ARMS):
         if np.isnan(uptake[arm == index]).all():
@@ -35,13 +39,18 @@ def _strata_seen(column: Column, arm: Array, uptake: Array) -> tuple[list[str], 
     if not np.any(uptake[arm == 1] == 0):
         names.remove("never_taker")
         notes.append("All of the encouraged took up, so the model has no never-takers.")
+    if defiers and notes:
+        notes.append("That rules out defiers too, so monotonicity holds without being assumed.")
+    if notes or not defiers:
+        names.remove("defier")
     return names, notes
 
 
 def _require_compliers(column: Column, arm: Array, uptake: Array, names: list[str]) -> None:
     rates, variance = [], 0.0
-    for index, stratum in enumerate(("always_taker", "never_taker")):
+    for index, only in enumerate(("always_taker", "never_taker")):
         recorded = uptake[(arm == index) & ~np.isnan(uptake)]
+        stratum = only if only in names else "defier"
         if not len(recorded) and stratum in names:
             raise column.refuse(
                 f"it is blank for the whole {ARMS[index]} arm, so nothing tells a {stratum} from "
@@ -50,7 +59,7 @@ def _require_compliers(column: Column, arm: Array, uptake: Array, names: list[st
         rates.append(recorded.mean() if len(recorded) else float(index))
         variance += rates[-1] * (1 - rates[-1]) / max(len(recorded), 1)
     # With only one other stratum, a single person can prove that compliers exist.
-    noise = np.sqrt(variance) if len(names) == len(UPTAKE) else 0
+    noise = np.sqrt(variance) if len(names) > 2 else 0
     if rates[1] - rates[0] <= noise:
         raise column.refuse(
             f"there is no sign of any complier: {rates[1]:.1%} took up in the encouraged arm and "
@@ -77,13 +86,13 @@ def possible_types(names: Sequence[str], column: Column, arm: Array, uptake: Arr
 
 
 def find_types(
-    declared: Sequence[str] | None, column: Column, arm: Array, uptake: Array
+    assumptions: Assumptions, column: Column, arm: Array, uptake: Array
 ) -> tuple[list[str], Array, list[str]]:
     """Their names, which of them each person could be, and notes."""
     if np.isnan(uptake).all():
         raise column.refuse("every value is missing.")
-    if declared is None:
-        names, notes = _strata_seen(column, arm, uptake)
+    if (declared := assumptions.strata) is None:
+        names, notes = _strata_seen(column, arm, uptake, defiers=not assumptions.monotonicity)
     else:
         names, notes = [name for name in UPTAKE if name in declared], []
     possible = possible_types(names, column, arm, uptake)

@@ -37,24 +37,41 @@ class Observed(NamedTuple):
 class ClusterRuns:
     """Moves cluster effects to people in cluster order, and derivatives back."""
 
-    def __init__(self, cluster: Array, loading: Array) -> None:
+    def __init__(self, cluster: Array, loading: Array, columns: Array) -> None:
+        """`loading` is (column, predictor, set); the first of the design `columns` is all ones."""
         self.clusters = slice(int(cluster[0]), int(cluster[-1]) + 1)
         self._sizes = np.bincount(cluster - cluster[0])
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._present = (self._sizes > 0).astype(loading.dtype)
-        self._loading = loading
+        self._loading = loading[0]
+        # For each column with slopes: its values, the predictors that have them, and their sets.
+        self._slopes = [
+            (column, np.flatnonzero(own.any(axis=1)), own[own.any(axis=1)])
+            for column, own in zip(columns[1:], loading[1:], strict=True)
+            if own.any()
+        ]
         self._indicator = None
         if len(cluster) < PRODUCT_PAYS_BELOW and len(self._sizes) < PRODUCT_PAYS_BELOW:
             self._indicator = np.eye(len(self._sizes), dtype=loading.dtype)[cluster - cluster[0]]
 
     def spread(self, effects: Array) -> Array:
         """(chain, set, cluster) -> (predictor, chain, person)"""
-        by_predictor = self._loading @ effects[..., self.clusters]
-        return by_predictor.transpose(1, 0, 2).repeat(self._sizes, axis=2)
+
+        def through(loading: Array) -> Array:
+            by_predictor = loading @ effects[..., self.clusters]
+            return by_predictor.transpose(1, 0, 2).repeat(self._sizes, axis=2)
+
+        result = through(self._loading)
+        for column, predictors, loading in self._slopes:
+            result[predictors] += through(loading) * column
+        return result
 
     def collect(self, derivative: Array) -> Array:
         """The transpose of `spread`."""
-        return self._loading.T @ self.totals(derivative).transpose(1, 0, 2)
+        result = self._loading.T @ self.totals(derivative).transpose(1, 0, 2)
+        for column, predictors, loading in self._slopes:
+            result += loading.T @ self.totals(derivative[predictors] * column).transpose(1, 0, 2)
+        return result
 
     def totals(self, values: Array) -> Array:
         """Sums over the last of three axes, for the clusters that this block spans."""
@@ -173,7 +190,8 @@ class Grouping:
                 )
             )
             predictors += list(own)
-        loading = layout.set_loading[predictors].astype(dtype)
+        loading = layout.set_loading[:, predictors].astype(dtype)
+        design = mixture.design.matrix[rows].T.astype(dtype, order="C")
         lone = mixture.cluster is not None and bool(mixture.cluster[rows[0]] < 0)
         cluster = None if mixture.cluster is None or lone else mixture.cluster[rows]
         return Block(
@@ -182,9 +200,9 @@ class Grouping:
             strata=tuple(strata.tolist()),
             steps=steps,
             predictors=np.array(predictors, int),
-            design=mixture.design.matrix[rows].T.astype(dtype, order="C"),
+            design=design,
             responses=tuple(responses),
             cluster=cluster,
             lone=lone,
-            runs=None if cluster is None else ClusterRuns(cluster, loading),
+            runs=None if cluster is None else ClusterRuns(cluster, loading, design[layout.varying]),
         )

@@ -3,15 +3,21 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
+import numpy as np
+
+from cedcli.arrays import Array
 from cedcli.model.families.base import Family
 from cedcli.model.mixture import Mixture, Regression, Response
 from cedcli.model.priors import Prior
+from cedcli.model.written import Written, most_specific, wishart_scale
 
 STRATA_DEFAULTS = {
     "intercept": Prior("normal", (0, 1)),
     "slopes": Prior("normal", (0, 0.5)),
     "cluster_sd": Prior("half_normal", (1,)),
+    "cluster_correlation": Prior("lkj", (2,)),
 }
 
 
@@ -21,6 +27,7 @@ def response_defaults(family: Family) -> dict[str, Prior]:
         "slopes": Prior("normal", (0, 1)),
         "cell_slopes": Prior("normal", (0, 0.25)),
         "cluster_sd": Prior("half_normal", (family.cluster_sd,)),
+        "cluster_correlation": Prior("lkj", (2,)),
         "stratum_cluster_sd": Prior("half_normal", (0.5,)),
         **{extra.name: extra.prior for extra in family.extras},
     }
@@ -30,8 +37,9 @@ class Kind(IntEnum):
     """In the order in which they are stored."""
 
     CLUSTER_SD = 0
-    EXTRA = 1
-    COEFFICIENT = 2
+    CORRELATION = 1
+    EXTRA = 2
+    COEFFICIENT = 3
 
 
 @dataclass(frozen=True)
@@ -53,11 +61,19 @@ class Parameter:
 
 @dataclass(frozen=True)
 class EffectSet:
-    """One normal effect for each cluster, added to some of the predictors."""
+    """One normal effect for each cluster, times a design column, in some of the predictors."""
 
     name: str
     sd: Parameter
     predictors: tuple[int, ...]
+    column: int = 0
+
+
+class Covariance(NamedTuple):
+    copies: list[list[EffectSet]]  # independent of each other
+    correlations: list[Parameter]
+    df: float = 0  # of an inverse-Wishart prior
+    scale: Array = np.zeros(())
 
 
 @dataclass
@@ -66,11 +82,12 @@ class Part:
 
     mixture: Mixture
     name: str
-    priors: Mapping[str, Prior]
+    defaults: Mapping[str, Prior]
+    written: Written
     location: float = 0.0
     scale: float = 1.0
     parameters: list[Parameter] = field(default_factory=list)
-    sets: list[EffectSet] = field(default_factory=list)
+    covariances: list[Covariance] = field(default_factory=list)
 
     def add(
         self,
@@ -80,44 +97,74 @@ class Part:
         unit: float,
         predictors: Iterable[int] = (),
         column: int = 0,
+        prior: Prior | None = None,
     ) -> Parameter:
         origin = self.location if role == "intercept" else 0.0
+        prior = prior or most_specific(self.written.get(role, ()), labels) or self.defaults[role]
         parameter = Parameter(
-            self.name, role, labels, kind, self.priors[role], unit, (*predictors,), column, origin
+            self.name, role, labels, kind, prior, unit, (*predictors,), column, origin
         )
         self.parameters.append(parameter)
         return parameter
+
+    def _column(self, column: int) -> tuple[str, float]:
+        """Its name, and the unit of a coefficient on it."""
+        if not column:
+            return "intercept", self.scale
+        design = self.mixture.design
+        return design.names[column - 1], self.scale / design.scale[column - 1]
 
     def intercept(self, label: str, predictor: int) -> None:
         self.add("intercept", (label,), Kind.COEFFICIENT, self.scale, [predictor])
 
     def slopes(
-        self,
-        role: str,
-        labels: tuple[str, ...],
-        predictors: Sequence[int],
-        columns: Sequence[int] | None = None,
+        self, role: str, labels: tuple[str, ...], predictors: Sequence[int], columns: Iterable[int]
     ) -> None:
-        """On the baseline covariates, unless other design `columns` are given."""
-        design = self.mixture.design
-        for column in range(1, design.covariates + 1) if columns is None else columns:
-            name, unit = design.names[column - 1], self.scale / design.scale[column - 1]
+        for column in columns:
+            name, unit = self._column(column)
             self.add(role, (*labels, name), Kind.COEFFICIENT, unit, predictors, column)
 
-    def effects(self, role: str, labels: tuple[str, ...], sets: Mapping[str, list[int]]) -> None:
-        """Sets of cluster effects that share one SD."""
+    def effects(
+        self, labels: tuple[str, ...], predictors: Sequence[int], slopes: Sequence[int]
+    ) -> None:
+        """An intercept and any slopes for each cluster, with a full covariance."""
+        if not self.mixture.clusters:
+            return
+        columns = 0, *slopes
+        names, units = zip(*map(self._column, columns), strict=True)
+        wishart = most_specific(self.written.get("cluster_covariance", ()), labels)
+        sets = []
+        for column, name, unit in zip(columns, names, units, strict=True):
+            own = (*labels, name) if slopes else labels
+            sd = self.add("cluster_sd", own, Kind.CLUSTER_SD, unit, prior=wishart)
+            key = ", ".join([*(labels or ["all"]), *[name] * bool(column)])
+            sets.append(EffectSet(f"{self.name}[{key}]", sd, (*predictors,), column))
+        correlations = [
+            self.add("cluster_correlation", (*labels, one, two), Kind.CORRELATION, 1, prior=wishart)
+            for row, two in enumerate(names)
+            for one in names[:row]
+        ]
+        covariance = Covariance([sets], correlations)
+        if wishart:
+            scale = wishart_scale(wishart, names, np.array(units))
+            covariance = covariance._replace(df=wishart.arguments[0], scale=scale)
+        self.covariances.append(covariance)
+
+    def deviations(self, by_stratum: Mapping[str, list[int]]) -> None:
+        """A further intercept for each stratum in each cluster, with one SD."""
         if self.mixture.clusters:
-            sd = self.add(role, labels, Kind.CLUSTER_SD, self.scale)
-            self.sets += [EffectSet(f"{self.name}[{key}]", sd, (*at,)) for key, at in sets.items()]
+            sd = self.add("stratum_cluster_sd", (), Kind.CLUSTER_SD, self.scale)
+            copies = [[EffectSet(f"{self.name}[{k}]", sd, (*at,))] for k, at in by_stratum.items()]
+            self.covariances.append(Covariance(copies, []))
 
 
 def strata_part(mixture: Mixture) -> Part:
-    part = Part(mixture, "strata", {**STRATA_DEFAULTS, **mixture.strata_priors})
+    part = Part(mixture, "strata", STRATA_DEFAULTS, mixture.strata_priors)
     for step, stratum in enumerate(mixture.strata[:-1]):
         label = f"beyond_{stratum}"
         part.intercept(label, step)
-        part.slopes("slopes", (label,), [step])
-        part.effects("cluster_sd", (label,), {label: [step]})
+        part.slopes("slopes", (label,), [step], range(1, mixture.design.covariates + 1))
+        part.effects((label,), [step], mixture.cluster_slopes)
     return part
 
 
@@ -126,27 +173,28 @@ def regressions_of(response: Response) -> list[Regression]:
 
 
 def response_part(mixture: Mixture, response: Response, first: int) -> Part:
-    family = response.family
-    priors = {**response_defaults(family), **response.priors}
+    family, design = response.family, mixture.design
     units = (family.location, family.scale) if family.linear else (0, 1)
-    part = Part(mixture, response.name, priors, *units)
+    part = Part(mixture, response.name, response_defaults(family), response.priors, *units)
     cells = dict(enumerate(regressions_of(response), first))
     by_stratum = {
-        name: [predictor for predictor, cell in cells.items() if cell.stratum == stratum]
+        name: own
         for stratum, name in enumerate(mixture.strata)
+        if (own := [predictor for predictor, cell in cells.items() if cell.stratum == stratum])
     }
+    pooled = [column for column in range(1, design.covariates + 1) if column not in design.free]
     for predictor, cell in cells.items():
         part.intercept(cell.name, predictor)
     if response.slopes == "shared":
-        part.slopes("slopes", (), list(cells))
+        part.slopes("slopes", (), list(cells), pooled)
     else:
         for name, predictors in by_stratum.items():
-            part.slopes("slopes", (name,), predictors)
+            part.slopes("slopes", (name,), predictors, pooled)
     if response.slopes == "by_cell":
         for predictor, cell in cells.items():
-            part.slopes("cell_slopes", (cell.name,), [predictor])
+            part.slopes("cell_slopes", (cell.name,), [predictor], pooled)
     for predictor, cell in cells.items():
-        part.slopes("slopes", (cell.name,), [predictor], response.inputs)
+        part.slopes("slopes", (cell.name,), [predictor], (*design.free, *response.inputs))
     for extra in family.extras:
         unit = family.scale**extra.unit_power
         if extra.entries is None:
@@ -156,7 +204,7 @@ def response_part(mixture: Mixture, response: Response, first: int) -> Part:
             sharers = [predictor for predictor, cell in cells.items() if cell.shape == shape]
             for entry in extra.entries or ():
                 part.add(extra.name, (shape, entry), Kind.EXTRA, unit, sharers)
-    part.effects("cluster_sd", (), {"all": list(cells)})
+    part.effects((), list(cells), response.cluster_slopes)
     if response.cluster_effects == "by_stratum":
-        part.effects("stratum_cluster_sd", (), by_stratum)
+        part.deviations(by_stratum)
     return part

@@ -13,7 +13,7 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.layout import Parameters
-from cedcli.model.populations import strata_chances
+from cedcli.model.populations import chunks, strata_chances
 from cedcli.model.posterior import Posterior
 
 PROFILES = 128  # of covariates, over which the bounds are averaged
@@ -23,61 +23,66 @@ DRAWS_AT_ONCE = 32
 class Transfer(NamedTuple):
     cells: list[int]
     strata: list[int]
-    gains: Array  # (draw, 2): to each cell's mean; weighted by the strata's shares, they cancel
+    gains: Array  # (average, draw, 2): to each cell's mean; weighted by their shares, they cancel
 
 
 class Division:
-    def __init__(self, posterior: Posterior, response: int, family: Flexible) -> None:
+    def __init__(self, posterior: Posterior, weights: Array, family: Flexible) -> None:
         self._posterior, self._family = posterior, family
-        self._predictors = posterior.layout.cell_predictors[response]
-        self._response = observed = posterior.mixture.responses[response]
+        self._predictors = posterior.layout.cell_predictors[0]
+        self._response = observed = posterior.mixture.responses[0]
         self._pairs = [
             list(cells)
             for cells in observed.groups
             if len(cells) == 2 and np.ptp(self._predictors[list(cells)]) == 0
         ]
         matrix = posterior.mixture.design.matrix
-        spaced = ((np.arange(PROFILES) + 0.5) * len(matrix) / PROFILES).astype(int)
-        profiles, counts = np.unique(
-            matrix[np.lexsort(matrix.T)[spaced]], axis=0, return_counts=True
-        )
-        self._design, self._weights = profiles.T, counts / PROFILES
+        order, ranks = np.lexsort(matrix.T), (np.arange(PROFILES) + 0.5) / PROFILES
+        # Each subgroup is a part of the whole, and its bounds need fewer profiles of their own.
+        chosen = [
+            order[np.searchsorted(own[order].cumsum(), ranks[2::4] if at else ranks)]
+            for at, own in enumerate(weights)
+        ]
+        profiles, place = np.unique(matrix[np.concatenate(chosen)], axis=0, return_inverse=True)
+        places = np.split(place, np.cumsum([len(each) for each in chosen])[:-1])
+        self._design = profiles.T.astype(np.float32)
+        self._weights = np.array([np.bincount(p, minlength=len(profiles)) / len(p) for p in places])
 
-    def _room(self, parameters: Parameters, predictor: int, strata: list[int]) -> Array:
-        """(2, draw): how far the first stratum's share of the group's total can fall, and rise."""
-        layout = self._posterior.layout
-        variance = layout.cluster_variances(parameters.values)
-        chances = strata_chances(self._posterior, parameters, self._design)
-        first, second = chances[strata, :, None].astype(np.float32)
+    def _room(
+        self, parameters: Parameters, cells: list[int], strata: list[int], recorded: Array
+    ) -> Array:
+        """(2, average, draw): how far the first stratum's part of the total can fall, and rise."""
+        layout, predictor = self._posterior.layout, self._predictors[cells[:1]]
+        chances = strata_chances(self._posterior, parameters, self._design)[strata]
+        first, second = (chances * recorded[:, cells].T[..., None])[:, :, None].astype(np.float32)
         above = self._family.above_cuts(
             (parameters.coefficients[predictor] @ self._design).astype(np.float32),
-            np.sqrt(variance[predictor]).astype(np.float32),
-            [each[0] for each in layout.extras_of(parameters.values, self._family, [predictor])],
-        )
+            np.sqrt(layout.cluster_variances(parameters.values, predictor, self._design)),
+            layout.extras_of(parameters.values, self._family, predictor),
+        )[0]
         below = 1 - above
         # Outcomes trade places across each cut until one stratum has none left on one side of it.
         limits = (
             np.minimum(first * above, second * below),
             np.minimum(first * below, second * above),
         )
-        return np.array(
-            [each @ self._weights @ np.diff(self._family.bins.means) for each in limits]
-        )
+        widths = np.diff(self._family.bins.means)
+        return np.array([self._weights @ (widths @ each).T for each in limits])
 
     def __call__(
-        self, parameters: Parameters, shares: Array, generator: np.random.Generator
+        self, parameters: Parameters, shares: Array, recorded: Array, generator: np.random.Generator
     ) -> list[Transfer]:
+        """`recorded` is (average, draw, cell): the part of each that has an outcome."""
         transfers = []
         for cells in self._pairs:
             strata = [self._response.cells[cell].stratum for cell in cells]
             rooms = [
-                self._room(
-                    parameters.of(slice(at, at + DRAWS_AT_ONCE)), self._predictors[cells[0]], strata
-                )
-                for at in range(0, len(shares), DRAWS_AT_ONCE)
+                self._room(parameters.of(some), cells, strata, recorded[0, some])
+                for some in chunks(len(parameters.values), DRAWS_AT_ONCE)
             ]
-            down, up = np.hstack(rooms)
-            side, distance = generator.random((2, len(shares)))
+            down, up = np.concatenate(rooms, axis=-1)
+            side, distance = generator.random((2, *up.shape))
             total = distance * np.where(side * (down + up) < down, up, -down)
-            transfers.append(Transfer(cells, strata, total[:, None] * [1, -1] / shares[:, strata]))
+            seen = shares[..., strata] * recorded[..., cells]
+            transfers.append(Transfer(cells, strata, total[..., None] * [1, -1] / seen))
         return transfers

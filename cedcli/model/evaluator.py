@@ -32,14 +32,11 @@ class Evaluator:
         self._loading: Array = layout.coefficient_loading.reshape(
             len(layout.parameters), -1
         ).astype(dtype)
-        self._set_to_sd = np.eye(layout.sds.stop, dtype=dtype)[layout.set_sd]
         self._prior = JointPrior([parameter.prior for parameter in layout.parameters], dtype)
-        # Changing units is linear, so a prior stated in the user's needs no Jacobian.
-        stated = np.array([parameter.prior.in_user_units for parameter in layout.parameters])
         self._to_stated: Array | None = None
-        if stated.any():
-            self._to_stated = np.where(stated, layout.to_user, np.eye(len(stated))).astype(dtype)
-            self._stated_origin = (stated * layout.user_origin).astype(dtype)
+        if any(parameter.prior.in_user_units for parameter in layout.parameters):
+            self._to_stated = layout.to_stated.astype(dtype)
+            self._stated_origin: Array = layout.stated_origin.astype(dtype)
 
     def batches(self, position: Array) -> Iterator[Array]:
         for start in range(0, len(position), self._batch):
@@ -51,13 +48,19 @@ class Evaluator:
         values, stretch = layout.constrain(position[:, : len(layout.parameters)])
         coefficients = (values @ self._loading).reshape(chains, layout.predictors, -1)
         standard = position[:, len(layout.parameters) :].reshape(chains, *self._effects_shape)
-        effects = standard * values.take(layout.set_sd, axis=1)[..., None]
+        effects = layout.covariance.effects(values, standard)
         return Parameters(values, coefficients.transpose(1, 0, 2), effects), stretch, standard
 
     def likelihoods(self, parameters: Parameters) -> Iterator[BlockLikelihood]:
         flat = self.flattening.apply(parameters) if self.flattening else parameters
         for block in self.blocks:
             yield BlockLikelihood(block, flat if block.lone else parameters, self._probit)
+
+    def likelihood(self, index: int, parameters: Parameters) -> BlockLikelihood:
+        """Of one block."""
+        block = self.blocks[index]
+        flat = self.flattening.apply(parameters) if self.flattening and block.lone else parameters
+        return BlockLikelihood(block, flat, self._probit)
 
     def log_density(self, position: Array) -> Array:
         return self._in_batches(self._log_density, position)
@@ -75,13 +78,29 @@ class Evaluator:
         log_density, derivative = self._prior(values @ self._to_stated + self._stated_origin)
         return log_density, derivative @ self._to_stated.T
 
+    def log_prior(self, values: Array) -> Array:
+        """Of the global parameters."""
+        return self._log_prior(values)[0].sum(axis=1) + self._layout.covariance.log_prior(values)
+
     def _log_density(self, position: Array) -> Array:
         parameters, stretch, standard = self.unpack(position)
-        total = (self._log_prior(parameters.values)[0] + np.log(stretch)).sum(axis=1)
+        total = self.log_prior(parameters.values) + np.log(stretch).sum(axis=1)
         total -= 0.5 * np.vecdot(standard, standard).sum(axis=1)
         for likelihood in self.likelihoods(parameters):
             total += likelihood.total()
         return total
+
+    def log_terms(self, position: Array) -> Array:
+        """The log density in parts: first all that is no cluster's own, then each cluster's."""
+        parameters, stretch, standard = self.unpack(position)
+        shared = self.log_prior(parameters.values) + np.log(stretch).sum(axis=1)
+        own = -0.5 * np.square(standard).sum(axis=1)
+        for block, likelihood in zip(self.blocks, self.likelihoods(parameters), strict=True):
+            if block.runs:
+                own[:, block.runs.clusters] += block.runs.totals(likelihood.by_row()[None])[0]
+            else:
+                shared += likelihood.total()
+        return np.column_stack([shared, own])
 
     def _gradient(self, position: Array) -> Array:
         layout, chains = self._layout, len(position)
@@ -99,11 +118,12 @@ class Evaluator:
 
         by_value = by.coefficients.transpose(1, 0, 2).reshape(chains, -1) @ self._loading.T
         by_value += by.values
-        by_value[:, layout.sds] += np.vecdot(by.effects, standard) @ self._set_to_sd
+        by_standard = layout.covariance.pull_back(parameters.values, standard, by.effects, by_value)
         by_value *= stretch
-        # The Jacobians of the softplus and of the exponential.
+        # The Jacobians of the softplus, the exponential and the hyperbolic tangent.
         by_value[:, layout.sds] += (1 - stretch[:, layout.sds]) / KNEE
         by_value[:, layout.extras] += 1
-        by_standard = by.effects * parameters.values.take(layout.set_sd, axis=1)[..., None]
+        if layout.correlations.stop > layout.correlations.start:
+            by_value[:, layout.correlations] -= 2 * parameters.values[:, layout.correlations]
         by_standard -= standard
         return np.concatenate([by_value, by_standard.reshape(chains, -1)], axis=1)

@@ -6,15 +6,19 @@ two matrices of zeros and ones carry all of the `slopes` and `cluster_effects` s
 """
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.model.declaration import Kind, regressions_of, response_part, strata_part
+from cedcli.model.covariance import Correlated, Independent, Joint
+from cedcli.model.declaration import Kind, Part, regressions_of, response_part, strata_part
 from cedcli.model.families.base import Family
 from cedcli.model.mixture import Mixture
+from cedcli.model.written import require_used
 
+Predictors = Array | slice
 KNEE = 0.1  # of the softplus that keeps an SD positive
 
 
@@ -25,6 +29,10 @@ def softplus(free: Array) -> tuple[Array, Array]:
     """
     value = np.logaddexp(0, free / KNEE)
     return KNEE * value, -np.expm1(-value)
+
+
+def inverse_softplus(sd: Array | float) -> Array:
+    return sd + KNEE * np.log(-np.expm1(-sd / KNEE))
 
 
 class Parameters(NamedTuple):
@@ -41,6 +49,14 @@ class Parameters(NamedTuple):
         return Parameters(*(np.zeros(each.shape, each.dtype) for each in self))
 
 
+def _require_priors_used(parts: list[Part]) -> None:
+    for role, prior in ((r, p) for part in parts for r, own in part.written.items() for p in own):
+        sharers = [part for part in parts if prior in part.written.get(role, ())]
+        role = "cluster_sd" if role == "cluster_covariance" else role
+        own = [each for part in sharers for each in part.parameters if each.role == role]
+        require_used(prior, [(each.prior, each.labels) for each in own])
+
+
 class Layout:
     """A position is the global parameters, then each set's standard normal cluster effects."""
 
@@ -55,6 +71,7 @@ class Layout:
             self.cell_predictors.append(self.predictors + np.array(own))
             self.predictors += len(regressions)
 
+        _require_priors_used(parts)
         declared = [parameter for part in parts for parameter in part.parameters]
         self.parameters = sorted(declared, key=lambda parameter: parameter.kind)
         index = {parameter: at for at, parameter in enumerate(self.parameters)}
@@ -64,15 +81,30 @@ class Layout:
         for at, parameter in enumerate(self.parameters):
             for predictor in parameter.predictors:
                 self._places.setdefault((parameter.role, predictor), []).append(at)
-        kinds = [parameter.kind for parameter in self.parameters]
-        self.sds = slice(0, kinds.count(Kind.CLUSTER_SD))
-        self.extras = slice(self.sds.stop, self.sds.stop + kinds.count(Kind.EXTRA))
+        starts = np.searchsorted([parameter.kind for parameter in self.parameters], list(Kind))
+        self.sds, self.correlations, self.extras = (slice(*at) for at in pairwise(starts.tolist()))
 
-        self.sets = [effect_set for part in parts for effect_set in part.sets]
+        covariances = [each for part in parts for each in part.covariances]
+        self.sets = [member for each in covariances for copy in each.copies for member in copy]
         self.set_sd = np.array([index[effect_set.sd] for effect_set in self.sets], int)
-        self.set_loading = np.zeros((self.predictors, len(self.sets)))
-        for at, effect_set in enumerate(self.sets):
-            self.set_loading[list(effect_set.predictors), at] = 1
+        self.joints = [
+            Joint(
+                np.array([[self.sets.index(member) for member in copy] for copy in copies]),
+                np.array([index[member.sd] for member in copies[0]]),
+                np.array([index[each] for each in correlations], int),
+                df,
+                scale,
+            )
+            for copies, correlations, df, scale in covariances
+        ]
+        self.covariance = Independent(self.set_sd)
+        if any(joint.df or len(joint.correlations) for joint in self.joints):
+            self.covariance = Correlated(self.set_sd, self.joints, len(declared))
+        # The design columns that have cluster effects, the intercept first.
+        self.varying = sorted({0, *(effect_set.column for effect_set in self.sets)})
+        self.set_loading = np.zeros((len(self.varying), self.predictors, len(self.sets)))
+        for at, each in enumerate(self.sets):
+            self.set_loading[self.varying.index(each.column), list(each.predictors), at] = 1
 
         columns = mixture.design.matrix.shape[1]
         self.coefficient_loading = np.zeros((len(declared), self.predictors, columns))
@@ -80,6 +112,10 @@ class Layout:
             if parameter.kind is Kind.COEFFICIENT:
                 self.coefficient_loading[at, list(parameter.predictors), parameter.column] = 1
         self.to_user, self.user_origin = self._user_units(mixture)
+        # To the units that each prior is stated in. That is linear, so it needs no Jacobian.
+        stated = np.array([parameter.prior.in_user_units for parameter in self.parameters])
+        self.to_stated = np.where(stated, self.to_user, np.eye(len(stated)))
+        self.stated_origin = stated * self.user_origin
 
     def _user_units(self, mixture: Mixture) -> tuple[Array, Array]:
         """The matrix and offset that take standardized parameters to the user's units."""
@@ -94,6 +130,7 @@ class Layout:
 
     def report(self, values: Array) -> Array:
         """Global parameters in the user's units, in the order of `names`."""
+        values = self.covariance.with_correlations(values)
         return (values @ self.to_user + self.user_origin)[:, self._reading_order]
 
     def places(self, role: str, predictors: Iterable[int]) -> Array:
@@ -107,18 +144,33 @@ class Layout:
         """Each is (cell, chain, entry)."""
         return [values[:, self.places(extra.name, cells)].swapaxes(0, 1) for extra in family.extras]
 
-    def cluster_variances(self, values: Array) -> Array:
-        """(predictor, chain, 1)"""
-        return (self.set_loading @ values.T[self.set_sd] ** 2)[..., None]
+    def cluster_variances(self, values: Array, predictors: Predictors, design: Array) -> Array:
+        """(predictor, chain, person), or one column for all if no cluster has slopes."""
+        loading = self.set_loading[:, predictors]
+        if len(self.varying) == 1:
+            return (loading[0] @ values.T[self.set_sd] ** 2)[..., None].astype(design.dtype)
+        roots = loading.swapaxes(0, 1)[:, None] @ self.covariance.factor(values)
+        products = (roots @ roots.mT).reshape(*roots.shape[:2], len(self.varying) ** 2)
+        columns = design[self.varying]
+        squares = (columns[:, None] * columns).reshape(products.shape[-1], -1)
+        return np.maximum(products.astype(design.dtype) @ squares, 0)
+
+    def cluster_offsets(
+        self, effects: Array, predictors: Predictors, design: Array, cluster: Array
+    ) -> Array:
+        """(predictor, chain, person): what their clusters add."""
+        own = self.set_loading[:, None, predictors].astype(effects.dtype) @ effects
+        own = own.take(cluster, axis=-1)
+        slopes = zip(own[1:], self.varying[1:], strict=True)
+        return sum((each * design[column] for each, column in slopes), own[0]).swapaxes(0, 1)
 
     def predict(
-        self, parameters: Parameters, predictors: Array, design: Array, cluster: Array | None
+        self, parameters: Parameters, predictors: Predictors, design: Array, cluster: Array | None
     ) -> Array:
         """(predictor, chain, person), for a (column, person) design."""
         result = parameters.coefficients[predictors] @ design
         if cluster is not None:
-            loading = self.set_loading[predictors].astype(result.dtype)
-            result += (loading @ parameters.effects.take(cluster, axis=2)).swapaxes(0, 1)
+            result += self.cluster_offsets(parameters.effects, predictors, design, cluster)
         return result
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
@@ -126,6 +178,9 @@ class Layout:
         values, derivative = free.copy(), np.ones(free.shape, free.dtype)
         if self.sds.stop:
             values[:, self.sds], derivative[:, self.sds] = softplus(free[:, self.sds])
+        if self.correlations.stop > self.correlations.start:
+            values[:, self.correlations] = partial = np.tanh(free[:, self.correlations])
+            derivative[:, self.correlations] = 1 - partial * partial
         if self.extras.stop > self.extras.start:
             values[:, self.extras] = derivative[:, self.extras] = np.exp(free[:, self.extras])
         return values, derivative

@@ -63,14 +63,17 @@ class BlockLikelihood:
             terms[index] *= chance
         return terms, shift
 
-    def total(self) -> Array:
-        """The log likelihood for each chain."""
+    def by_row(self) -> Array:
+        """The (chain, row) log likelihood."""
         terms, shift = self._terms(first_step=0)
         each = np.log(terms.sum(axis=0))
         each += shift
         for density in self._each_density(common=True):
             each += density[0]
-        return weighted(each, self._block.copies).sum(axis=-1)
+        return weighted(each, self._block.copies)
+
+    def total(self) -> Array:
+        return self.by_row().sum(axis=-1)
 
     def membership(self) -> Array:
         """Each possible stratum's probability, given all that was observed."""
@@ -88,16 +91,6 @@ class BlockLikelihood:
         np.divide(first, total, out=result[0])
         np.divide(odds, total, out=result[1])
         return result
-
-    def average(self, values: Array, among: Array) -> Array:
-        """Over some of the possible strata, by their probabilities before any response is seen."""
-        strata = tuple(np.array(self._block.strata)[among].tolist())
-        if len(strata) == 1:
-            return values[among][0]
-        chances = (
-            np.array(self._steps.probabilities(strata, strata[0])) + _SMALLEST[values.itemsize]
-        )
-        return (chances * values[among]).sum(axis=0) / chances.sum(axis=0)
 
     def add_derivatives(self, into: Parameters) -> None:
         """A mixture's score is its strata's scores, weighted by membership."""

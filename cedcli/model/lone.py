@@ -19,7 +19,7 @@ class Flattening:
         self._cells = np.unique(np.concatenate(layout.cell_predictors))
         self._scales = layout.places("scale", self._cells).ravel()
         self._sds = layout.sds
-        weights = layout.set_loading @ np.eye(layout.sds.stop)[layout.set_sd]
+        weights = layout.set_loading[0] @ np.eye(layout.sds.stop)[layout.set_sd]
         weights[self._cells] *= LOGIT_FLATTENING
         self._weights: Array = weights.astype(dtype)  # (predictor, SD)
 

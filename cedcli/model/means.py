@@ -7,9 +7,10 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.model.correction import Correction
 from cedcli.model.division import Division, Transfer
+from cedcli.model.families.base import Family
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.layout import Parameters
-from cedcli.model.populations import FinitePopulation, StratumMeans, SuperPopulation
+from cedcli.model.populations import FinitePopulation, Pool, StratumMeans, SuperPopulation
 from cedcli.model.posterior import Posterior
 
 
@@ -17,53 +18,74 @@ def _transferred(found: StratumMeans, transfers: list[Transfer], expected: Array
     """The means. A stratum that is smaller than `expected` can give and take that much less."""
     means = found.means.copy()
     for cells, strata, gains in transfers:
-        ratios = found.shares[:, strata] / expected[:, strata]
-        fraction = ratios.min(axis=1, keepdims=True) / np.where(ratios > 0, ratios, 1)
-        means[..., cells] += (gains * fraction)[:, None]
+        ratios = found.shares[..., strata] / expected[..., strata]
+        fraction = ratios.min(axis=-1, keepdims=True) / np.where(ratios > 0, ratios, 1)
+        means[..., cells] += (gains * fraction)[..., None, :]
     return means
 
 
 class Means:
-    """The super-population's always; the finite one's if `wanted` says for which cells."""
+    """Of the first response. The finite population's too, if `wanted` says for which cells."""
 
     def __init__(
         self,
         posterior: Posterior,
-        response: int,
+        weights: Array,
+        family: Family,
         wanted: Sequence[Sequence[int]] | None,
         correlation: float,
+        pools: Sequence[Pool] = (),
     ) -> None:
-        self._response = observed = posterior.mixture.responses[response]
-        self._super = SuperPopulation(posterior, response)
-        self._finite = (
-            FinitePopulation(posterior, response, wanted, correlation) if wanted else None
-        )
+        self._responses, self._family, self._pools = posterior.mixture.responses, family, pools
+        self._strata = [cell.stratum for cell in self._responses[0].cells]
+        self._super, self._finite = SuperPopulation(posterior, weights), None
+        if wanted:
+            self._finite = FinitePopulation(posterior, weights, family, wanted, correlation)
         self._corrections: dict[str, Correction] = {}
         self._division, self._range = None, (-np.inf, np.inf)
-        if isinstance(family := observed.family, Flexible):
-            self._corrections["super"] = Correction(posterior, response, new_clusters=True)
+        if isinstance(family, Flexible):
+            self._corrections["super"] = Correction(posterior, weights, new_clusters=True)
             if wanted and posterior.clusters:
-                self._corrections["finite"] = Correction(posterior, response, new_clusters=False)
-            self._division = Division(posterior, response, family)
-            self._range = np.nanmin(observed.values), np.nanmax(observed.values)
+                self._corrections["finite"] = Correction(posterior, weights, new_clusters=False)
+            self._division = Division(posterior, weights, family)
+            self._range = family.bins.ordered[0], family.bins.ordered[-1]
+
+    def _own(self, means: Array) -> Array:
+        """Each cell's, over its own stratum."""
+        return means[..., self._strata, range(len(self._strata))]
+
+    def _recorded(self, parameters: Parameters, own: Array) -> Array:
+        index = self._responses[0].recorded_by
+        if index is None or not self._corrections:
+            return np.ones(own.shape)
+        return self._own(self._super(parameters, index, self._responses[index].family).means)
+
+    def _with_pools(self, offsets: Array, shares: Array) -> Array:
+        pooled = [
+            np.average(offsets[..., cells], axis=-1, weights=shares[..., strata], keepdims=True)
+            for strata, cells in (pool.T for pool in self._pools)
+        ]
+        return np.concatenate([offsets, *pooled], axis=-1)
 
     def __call__(
-        self, parameters: Parameters, generator: np.random.Generator
+        self, parameters: Parameters, strata: Array | None, generator: np.random.Generator
     ) -> dict[str, StratumMeans]:
-        family, cells = self._response.family, self._response.cells
-        shares, means = self._super(parameters)
-        own = means[:, [cell.stratum for cell in cells], range(len(cells))]
-        offsets = {"super": np.zeros(own.shape)}
+        family = self._family
+        shares, means = self._super(parameters, 0, family, self._pools)
+        own = self._own(means)
+        recorded, offsets = self._recorded(parameters, own), {"super": np.zeros(own.shape)}
         for name, correction in self._corrections.items():
+            moved = own + correction(parameters, shares[..., self._strata] * recorded, generator)
             # With few compliers, what is left for them could take their mean past every value.
-            offsets[name] = (own + correction(parameters, shares, generator)).clip(
-                *self._range
-            ) - own
-        transfers = self._division(parameters, shares, generator) if self._division else []
-        found = {"super": StratumMeans(shares, means + offsets["super"][:, None])}
-        if self._finite:
+            offsets[name] = moved.clip(*self._range) - own
+        transfers = []
+        if self._division:
+            transfers = self._division(parameters, shares, recorded, generator)
+        means += self._with_pools(offsets["super"], shares)[..., None, :]
+        found = {"super": StratumMeans(shares, means)}
+        if self._finite and strata is not None:
             found["finite"] = self._finite(
-                parameters, offsets.get("finite", offsets["super"]), generator
+                parameters, strata, offsets.get("finite", offsets["super"]), generator
             )
         for name, each in found.items():
             means = _transferred(each, transfers, shares).clip(*self._range)

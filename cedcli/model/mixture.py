@@ -1,6 +1,6 @@
 """A model as plain data: what a design hands to the core."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from cedcli.arrays import Array, standardized
 from cedcli.model.families.base import Family
-from cedcli.model.priors import Prior
+from cedcli.model.written import Written
 
 Slopes = Literal["by_cell", "by_stratum", "shared"]
 ClusterEffects = Literal["by_stratum", "shared"]
@@ -26,10 +26,15 @@ class Design:
     centre: Array
     scale: Array
     covariates: int
+    free: tuple[int, ...]  # columns whose slope is each cell's own, and is not shrunk
 
     @classmethod
     def standardize(
-        cls, covariates: Mapping[str, Array], people: int, later: Mapping[str, Array] = {}
+        cls,
+        covariates: Mapping[str, Array],
+        people: int,
+        free: Collection[str] = (),
+        later: Mapping[str, Array] = {},
     ) -> "Design":
         columns = {**covariates, **later}
         matrix = np.ones((people, len(columns) + 1))
@@ -40,7 +45,11 @@ class Design:
             two_valued = np.all((seen == low) | (seen == high))
             centre[index], scale[index] = seen.mean(), high - low if two_valued else seen.std()
             matrix[:, index + 1] = np.nan_to_num(standardized(column, centre[index], scale[index]))
-        return cls(matrix, tuple(columns), centre, scale, len(covariates))
+        unshrunk = tuple(at for at, name in enumerate(covariates, 1) if name in free)
+        return cls(matrix, tuple(columns), centre, scale, len(covariates), unshrunk)
+
+    def columns(self, names: Collection[str]) -> tuple[int, ...]:
+        return tuple(1 + self.names.index(name) for name in names)
 
 
 class Regression(NamedTuple):
@@ -68,10 +77,12 @@ class Response:
     sure_cell: Array  # for each person, if what was seen before their value settles it; else -1
     slopes: Slopes
     cluster_effects: ClusterEffects
-    priors: Mapping[str, Prior]  # those that replace a default
+    priors: Written  # those that replace a default
+    cluster_slopes: tuple[int, ...] = ()  # design columns
     inputs: tuple[int, ...] = ()  # design columns of earlier responses: a slope in every cell
     groups: tuple[tuple[int, ...], ...] = ()  # the cells that each observed group of people mixes
     observed_group: Array = field(default_factory=lambda: np.empty(0))  # (person, stratum)
+    recorded_by: int | None = None  # the response, with the same cells, for whether it was observed
 
 
 @dataclass(frozen=True)
@@ -82,7 +93,8 @@ class Mixture:
     # Numbered from 0, and quickest when like clusters have near numbers. See `lone` for -1.
     cluster: Array | None
     responses: tuple[Response, ...]
-    strata_priors: Mapping[str, Prior]
+    strata_priors: Written
+    cluster_slopes: tuple[int, ...] = ()  # design columns, in the strata steps
 
     @property
     def people(self) -> int:

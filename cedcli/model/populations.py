@@ -1,4 +1,8 @@
-"""From draws of the parameters to the strata's sizes and means, of which all effects are made."""
+"""From draws of the parameters to the strata's sizes and means, of which all effects are made.
+
+`weights` are (average, person): how much each person counts in the whole trial, then in each
+subgroup. Each row sums to 1.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -7,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.model.blocks import Block, distinct_rows
-from cedcli.model.families.base import Ranks
+from cedcli.model.blocks import distinct_rows
+from cedcli.model.families.base import Family, Ranks
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
 from cedcli.model.probit import Probit
@@ -16,10 +20,13 @@ from cedcli.model.probit import Probit
 CHUNK_CELLS = 16_000  # draw-person pairs that stay in cache
 CHUNK_PEOPLE = 4_000
 
+Pool = Array  # a row for each stratum that is seen in one group: it, and its cell
+
 
 class StratumMeans(NamedTuple):
-    shares: Array  # (draw, stratum)
-    means: Array  # (draw, stratum, cell): that cell's outcome over that stratum's people
+    shares: Array  # (..., draw, stratum)
+    # (..., draw, stratum, cell): that cell's outcome over that stratum's people. Pools follow.
+    means: Array
 
 
 def chunks(count: int, size: int) -> list[slice]:
@@ -28,25 +35,28 @@ def chunks(count: int, size: int) -> list[slice]:
 
 def strata_chances(posterior: Posterior, parameters: Parameters, design: Array) -> Array:
     """(stratum, draw, person) in a new cluster, for the first rows of a (column, person) design."""
-    mixture, variance = posterior.mixture, posterior.layout.cluster_variances(parameters.values)
+    mixture, steps = posterior.mixture, slice(posterior.mixture.steps)
+    predictors = parameters.coefficients[steps, :, : len(design)] @ design
     # A normal cluster effect only flattens a probit.
-    flattened = (parameters.coefficients / np.sqrt(1 + variance))[: mixture.steps, :, : len(design)]
+    predictors /= np.sqrt(1 + posterior.layout.cluster_variances(parameters.values, steps, design))
     result = np.empty((len(mixture.strata), len(parameters.values), design.shape[1]))
-    result[:] = Probit(flattened @ design).probabilities(tuple(range(len(result))))
+    result[:] = Probit(predictors).probabilities(tuple(range(len(result))))
     return result
 
 
 def draw_strata(
     posterior: Posterior, parameters: Parameters, generator: np.random.Generator
-) -> Iterator[tuple[Block, Array]]:
-    """From their full conditional: for each (draw, person) of a block, a place in its strata."""
+) -> Array:
+    """(draw, person), from their full conditional."""
     exact = posterior.exact
+    strata = np.empty((len(parameters.values), posterior.mixture.people), np.int8)
     for block, likelihood in zip(exact.blocks, exact.likelihoods(parameters), strict=True):
-        chosen = np.zeros((len(parameters.values), len(block.people)), np.int8)
+        chosen = np.zeros((len(strata), len(block.people)), np.int8)
         if len(block.strata) > 1:
             limits = likelihood.membership().cumsum(axis=0)[:-1, :, block.row_of]
             (generator.random(chosen.shape) > limits).sum(axis=0, out=chosen)
-        yield block, chosen
+        strata[:, block.people] = np.array(block.strata, np.int8)[chosen]
+    return strata
 
 
 def blend(score: Array, correlation: float, generator: np.random.Generator) -> Array:
@@ -61,39 +71,59 @@ def blend(score: Array, correlation: float, generator: np.random.Generator) -> A
 class SuperPopulation:
     """New clusters of people with the trial's covariates."""
 
-    def __init__(self, posterior: Posterior, response: int) -> None:
-        self._posterior = posterior
-        self._family = posterior.mixture.responses[response].family
-        predictors = posterior.layout.cell_predictors[response]
-        self._cells, self._of_cell = np.unique(predictors, return_inverse=True)
-        matrix = posterior.mixture.design.matrix
-        order, starts = distinct_rows(matrix)
-        self._design = matrix[order[starts]].T.astype(np.float32, order="C")
-        self._weights = np.diff(starts, append=len(order)) / len(order)
+    def __init__(self, posterior: Posterior, weights: Array) -> None:
+        self._posterior, design = posterior, posterior.mixture.design
+        baseline = design.matrix[:, : 1 + design.covariates]
+        order, starts = distinct_rows(baseline)
+        self._design = baseline[order[starts]].T.astype(np.float32, order="C")
+        self._weights = np.add.reduceat(weights[:, order], starts, axis=1)
 
-    def __call__(self, parameters: Parameters) -> StratumMeans:
-        layout, mixture = self._posterior.layout, self._posterior.mixture
-        draws, strata = len(parameters.values), len(mixture.strata)
-        variance = layout.cluster_variances(parameters.values)
-        # Single precision errs by parts in ten million, far below any Monte Carlo error.
-        cell_coefficients = parameters.coefficients[self._cells].astype(np.float32)
-        spread = np.sqrt(variance[self._cells]).astype(np.float32)
-        extras = layout.extras_of(parameters.values, self._family, self._cells)
-
-        shares, totals = np.zeros((draws, strata)), np.zeros((draws, strata, len(self._cells)))
-        size = min(len(self._weights), CHUNK_PEOPLE)
-        for people, some in product(
-            chunks(len(self._weights), size), chunks(draws, CHUNK_CELLS // size)
+    def _pieces(self, parameters: Parameters) -> Iterator[tuple[slice, Array, Array, Array]]:
+        """Some draws and some people's design; their chances, and those times their weights."""
+        people = self._design.shape[1]
+        size = min(people, CHUNK_PEOPLE)
+        for own, some in product(
+            chunks(people, size), chunks(len(parameters.values), CHUNK_CELLS // size)
         ):
-            design, weights = self._design[:, people], self._weights[people]
-            means = self._family.mean(
-                cell_coefficients[:, some] @ design, spread[:, some], [e[:, some] for e in extras]
-            )
+            design = self._design[:, own]
             chances = strata_chances(self._posterior, parameters.of(some), design)
-            mass = (chances * weights).swapaxes(0, 1)
-            shares[some] += mass.sum(axis=-1)
-            totals[some] += mass @ means.astype(float).transpose(1, 2, 0)
-        return StratumMeans(shares, totals[..., self._of_cell] / shares[..., None])
+            yield some, design, chances, chances.swapaxes(0, 1) * self._weights[:, None, None, own]
+
+    def _zeros(self, parameters: Parameters, columns: int) -> Array:
+        strata = len(self._posterior.mixture.strata)
+        return np.zeros((len(self._weights), len(parameters.values), strata, columns))
+
+    def covariates(self, parameters: Parameters) -> Array:
+        """(average, draw, stratum, design column): each one's total over each stratum."""
+        totals = self._zeros(parameters, len(self._design))
+        for some, design, _, mass in self._pieces(parameters):
+            totals[:, some] += mass @ design.T
+        return totals
+
+    def __call__(
+        self, parameters: Parameters, response: int, family: Family, pools: Sequence[Pool] = ()
+    ) -> StratumMeans:
+        """A pool's mean is that of its cells, by their strata's chances given the covariates."""
+        layout = self._posterior.layout
+        cells, of_cell = np.unique(layout.cell_predictors[response], return_inverse=True)
+        # Single precision errs by parts in ten million, far below any Monte Carlo error.
+        coefficients = parameters.coefficients[cells].astype(np.float32)
+        extras = layout.extras_of(parameters.values, family, cells)
+        totals = self._zeros(parameters, len(cells) + len(pools))
+        shares = np.zeros(totals.shape[:-1])
+        for some, design, chances, mass in self._pieces(parameters):
+            spread = np.sqrt(layout.cluster_variances(parameters.values[some], cells, design))
+            means = family.mean(
+                coefficients[:, some] @ design, spread, [each[:, some] for each in extras]
+            )
+            pooled = [
+                np.average(means[of_cell[own]], axis=0, weights=chances[strata] + 1e-300)[None]
+                for strata, own in (pool.T for pool in pools)
+            ]
+            shares[:, some] += mass.sum(axis=-1)
+            totals[:, some] += mass @ np.vstack([means, *pooled], dtype=float).transpose(1, 2, 0)
+        columns = np.r_[of_cell, len(cells) + np.arange(len(pools))]
+        return StratumMeans(shares, totals[..., columns] / shares[..., None])
 
 
 class FinitePopulation:
@@ -106,74 +136,79 @@ class FinitePopulation:
     def __init__(
         self,
         posterior: Posterior,
-        response: int,
+        weights: Array,
+        family: Family,
         wanted: Sequence[Sequence[int]],
         correlation: float,
     ) -> None:
-        self._posterior = posterior
-        self._response = posterior.mixture.responses[response]
-        self._cells = posterior.layout.cell_predictors[response]
-        self._index, self._wanted = response, wanted
-        self._correlation = correlation
+        self._posterior, self._weights, self._family = posterior, weights, family
+        self._response = posterior.mixture.responses[0]
+        self._wanted, self._correlation = wanted, correlation
 
     def __call__(
-        self, parameters: Parameters, offsets: Array, generator: np.random.Generator
+        self, parameters: Parameters, strata: Array, offsets: Array, generator: np.random.Generator
     ) -> StratumMeans:
-        """`offsets` are (draw, cell), and move each cell's whole distribution."""
-        mixture = self._posterior.mixture
-        counts = np.zeros((len(parameters.values), len(mixture.strata)))
-        totals = np.zeros((*counts.shape, len(self._cells)))
-        for block, places in draw_strata(self._posterior, parameters, generator):
+        """`offsets` are (average, draw, cell), and move each cell's whole distribution."""
+        shares = np.zeros((*offsets.shape[:2], len(self._wanted)))
+        totals = np.zeros((*shares.shape, offsets.shape[2]))
+        size = max(4 * CHUNK_CELLS // len(strata), 1)
+        for block in self._posterior.exact.blocks:
             missing = np.isnan(self._response.values[block.people])
-            size = max(4 * CHUNK_CELLS // len(counts), 1)
-            alike = map(np.flatnonzero, (missing, ~missing))
-            for some in (each[chunk] for each in alike for chunk in chunks(len(each), size)):
-                people, chosen = block.people[some], places[:, some]
-                for index, stratum in enumerate(block.strata):
-                    members = chosen == index
-                    counts[:, stratum] += members.sum(axis=1)
-                    totals[:, stratum] += self._totals(
-                        parameters, offsets, stratum, people, members, generator
-                    )
-        means = totals / np.where(counts > 0, counts, np.nan)[..., None]
-        return StratumMeans(counts / mixture.people, means)
+            alike = block.people[missing], block.people[~missing]
+            for people in (each[chunk] for each in alike for chunk in chunks(len(each), size)):
+                weights, chosen = self._weights[:, people], strata[:, people]
+                for stratum in block.strata:
+                    members = chosen == stratum
+                    share, dense = weights @ members.T, np.zeros(members.shape)
+                    shares[..., stratum] += share
+                    own = self._own_cell(people[0], stratum)
+                    for cell, outcomes in self._outcomes(
+                        parameters, stratum, people, members, generator
+                    ):
+                        dense[members] = outcomes
+                        total = weights @ dense.T
+                        if cell != own:
+                            # An observed outcome holds its own cell's offset, and passes it on.
+                            held = 0 if own is None else self._correlation * offsets[..., own]
+                            total += share * (offsets[..., cell] - held)
+                        totals[..., stratum, cell] += total
+        return StratumMeans(shares, totals / np.where(shares > 0, shares, np.nan)[..., None])
 
-    def _totals(
+    def _own_cell(self, person: int, stratum: int) -> int | None:
+        response = self._response
+        return (
+            None if np.isnan(response.values[person]) else response.observed_cell[person, stratum]
+        )
+
+    def _outcomes(
         self,
         parameters: Parameters,
-        offsets: Array,
         stratum: int,
         people: Array,
         members: Array,
         generator: np.random.Generator,
-    ) -> Array:
-        """Each wanted cell's outcomes, summed in each draw over those of a block in `stratum`."""
-        response = self._response
-        draw, place = np.nonzero(members)
+    ) -> Iterator[tuple[int, Array]]:
+        """In each wanted cell, for the `members` of one stratum among (draw, `people`)."""
+        response, family, own = self._response, self._family, self._own_cell(people[0], stratum)
+        place = np.nonzero(members)[1]
         values = response.values[people][place]
-        trials = None if response.trials is None else response.trials[people][place]
+        trials = 1 if response.trials is None else response.trials[people][place]
 
         def distribution(cell: int) -> Ranks:
-            return self._posterior.ranks(parameters, self._index, cell, people, members)
+            return self._posterior.ranks(parameters, 0, cell, people, members)
 
-        missing = np.isnan(response.values[people[0]])
-        own = None if missing else response.observed_cell[people[0], stratum]
         loading = np.sqrt(self._correlation)  # of each outcome's score on the person's own level
-        if own is None or loading == 0 or list(self._wanted[stratum]) == [own]:
-            level = generator.standard_normal(len(draw))
+        alone = loading == 0 or list(self._wanted[stratum]) == [own]
+        if own is None or (alone and not family.censored):
+            level = generator.standard_normal(len(place))
         else:
-            level = blend(distribution(own).normal_score(values, generator), loading, generator)
-        totals = np.zeros((len(members), len(self._cells)))
+            seen = distribution(own)
+            score = seen.normal_score(values, generator)
+            level = blend(score, loading, generator)
+            if family.censored:
+                values = np.where(values < 0, seen.quantile(score), values)
         for cell in self._wanted[stratum]:
-            outcomes = (
-                values
-                if cell == own
-                else distribution(cell).quantile(blend(level, loading, generator))
-            )
-            rates = outcomes if trials is None else outcomes / trials
-            totals[:, cell] = np.bincount(draw, rates, minlength=len(members))
-        # A person's observed outcome already holds its own cell's offset, and passes it on.
-        moves = offsets - (0 if own is None else self._correlation * offsets[:, [own]])
-        drawn = [cell for cell in self._wanted[stratum] if cell != own]
-        totals[:, drawn] += members.sum(axis=1)[:, None] * moves[:, drawn]
-        return totals
+            outcomes = values
+            if cell != own:
+                outcomes = distribution(cell).quantile(blend(level, loading, generator))
+            yield cell, family.summary(outcomes) / trials

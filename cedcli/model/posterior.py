@@ -9,7 +9,7 @@ from cedcli.arrays import Array
 from cedcli.model.blocks import Grouping
 from cedcli.model.evaluator import Evaluator
 from cedcli.model.families.base import Ranks
-from cedcli.model.layout import KNEE, Layout, Parameters, softplus
+from cedcli.model.layout import Layout, Parameters, inverse_softplus, softplus
 from cedcli.model.mixture import Mixture
 from cedcli.model.probit import FastProbit, Probit
 
@@ -29,7 +29,8 @@ class Posterior:
         # More chains in lockstep share the interpreter's overhead, but each needs warming up.
         work = self._grouping.rows + self.sets * self.clusters
         self.chains = 16 if work < 2_000 else 8 if work < 8_000 else 4
-        self.nearly_normal = not self.sets and not self.ridges()
+        settled = np.any(mixture.possible.sum(axis=1) == 1)  # with defiers, nobody's stratum is
+        self.nearly_normal = bool(settled) and not self.sets and not self.ridges()
         if self.nearly_normal:  # its draws are almost independent, so fewer will do
             self.chains = min(self.chains, 8)
 
@@ -95,7 +96,7 @@ class Posterior:
         members = mixture.people if mixture.cluster is None else np.sum(mixture.cluster >= 0)
         # Held any larger, the effects of tiny clusters would soak up all of the residual variance.
         sd = min(STARTING_SD, 0.1 * np.sqrt(members / max(self.clusters, 1)))
-        position[:, layout.sds] = KNEE * np.log(np.expm1(sd / KNEE))
+        position[:, layout.sds] = inverse_softplus(sd)
         steps = layout.intercepts(range(mixture.steps))
         position[:, steps] = generator.normal(0, 0.3, (count, len(steps)))
         for response, predictors in zip(mixture.responses, layout.cell_predictors, strict=True):

@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -46,27 +46,51 @@ def _lognormal(value: Array, mean: Array, sd: Array) -> tuple[Array, Array]:
     return log_density - logarithm, (derivative - 1) / value
 
 
+def _lkj(partial: Array, eta: Array) -> tuple[Array, Array]:
+    """A correlation matrix's determinant is the product of 1 - each partial correlation^2."""
+    left = 1 - partial * partial
+    return (eta - 1) * np.log(left), 2 * (1 - eta) * partial / left
+
+
+def _elsewhere(value: Array) -> tuple[Array, Array]:
+    """For a prior that is not a product over single parameters. See `covariance`."""
+    return np.zeros_like(value), np.zeros_like(value)
+
+
+Support = Literal["real", "positive", "correlation", "covariance"]
+SUPPORTS = {  # what each is called, and an example
+    "real": ("a coefficient", "normal(0, 1)"),
+    "positive": ("a positive parameter", "half_normal(1)"),
+    "correlation": ("correlations", "lkj(2)"),
+    "covariance": ("a covariance", "inverse_wishart(2, 0.1)"),
+}
+
+
 class Form(NamedTuple):
     """A named distribution, as a special case of one of the kernels."""
 
     arguments: tuple[str, ...]
-    positive: bool
+    support: Support
     kernel: Kernel
     to_kernel: Callable[..., tuple[float, ...]] = lambda *arguments: arguments
 
 
 FORMS = {
-    "normal": Form(("mean", "sd"), False, _normal),
-    "logistic": Form(("location", "scale"), False, _logistic),
-    "student_t": Form(("df", "location", "scale"), False, _student_t),
-    "cauchy": Form(("location", "scale"), False, _student_t, lambda at, scale: (1, at, scale)),
-    "half_normal": Form(("sd",), True, _normal, lambda sd: (0, sd)),
-    "half_student_t": Form(("df", "scale"), True, _student_t, lambda df, scale: (df, 0, scale)),
-    "half_cauchy": Form(("scale",), True, _student_t, lambda scale: (1, 0, scale)),
-    "exponential": Form(("rate",), True, _gamma, lambda rate: (1, rate)),
-    "gamma": Form(("shape", "rate"), True, _gamma),
-    "inverse_gamma": Form(("shape", "scale"), True, _inverse_gamma),
-    "lognormal": Form(("mean", "sd"), True, _lognormal),
+    "normal": Form(("mean", "sd"), "real", _normal),
+    "logistic": Form(("location", "scale"), "real", _logistic),
+    "student_t": Form(("df", "location", "scale"), "real", _student_t),
+    "cauchy": Form(("location", "scale"), "real", _student_t, lambda at, scale: (1, at, scale)),
+    "half_normal": Form(("sd",), "positive", _normal, lambda sd: (0, sd)),
+    "half_student_t": Form(
+        ("df", "scale"), "positive", _student_t, lambda df, scale: (df, 0, scale)
+    ),
+    "half_cauchy": Form(("scale",), "positive", _student_t, lambda scale: (1, 0, scale)),
+    "exponential": Form(("rate",), "positive", _gamma, lambda rate: (1, rate)),
+    "gamma": Form(("shape", "rate"), "positive", _gamma),
+    "inverse_gamma": Form(("shape", "scale"), "positive", _inverse_gamma),
+    "lognormal": Form(("mean", "sd"), "positive", _lognormal),
+    "lkj": Form(("eta",), "correlation", _lkj),
+    "inverse_wishart": Form(("df", "S0"), "covariance", _elsewhere, lambda *_: ()),
 }
 
 
@@ -75,6 +99,8 @@ class Prior:
     name: str
     arguments: tuple[float, ...]
     in_user_units: bool = False
+    labels: tuple[str, ...] = ()  # that a parameter must have, to take it
+    place: str = field(default="", compare=False)  # where it was written
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(f'{value:.12g}' for value in self.arguments)})"
@@ -84,25 +110,28 @@ class Prior:
         return FORMS[self.name]
 
 
-def parse_prior(text: str, *, positive: bool) -> Prior:
-    """Read `normal(0, 1)` and its like, for a parameter that is `positive` or unbounded."""
-    allowed = [name for name, form in FORMS.items() if form.positive == positive]
+def parse_prior(text: str, support: Support) -> Prior:
+    """Read `normal(0, 1)` and its like."""
+    allowed = [name for name, form in FORMS.items() if form.support == support]
+    kind, example = SUPPORTS[support]
     match = re.fullmatch(r"([\w-]+)\s*\(([^()]*)\)", text.strip())
     if not match:
-        example = "half_normal(1)" if positive else "normal(0, 1)"
         raise ValueError(f"'{text}' is not a prior. Write one like {example}.")
     name = match[1].lower().replace("-", "_")
     if name not in allowed:
-        kind = "a positive parameter" if positive else "a coefficient"
-        raise ValueError(f"'{match[1]}' is not a prior for {kind}. {suggestion(name, allowed)}")
+        homes = {"lkj": "cluster_correlation", "inverse_wishart": "cluster_covariance"}
+        advice = f"It goes under {homes[name]}." if name in homes else suggestion(name, allowed)
+        raise ValueError(f"'{match[1]}' is not a prior for {kind}. {advice}")
     expected = FORMS[name].arguments
     try:
-        arguments = tuple(float(part) for part in match[2].split(","))
+        arguments = tuple(float(part.strip("[] ")) for part in match[2].split(","))
     except ValueError:
         arguments = ()
-    if len(arguments) != len(expected) or not all(map(math.isfinite, arguments)):
+    # A matrix takes as many numbers as it needs.
+    given = arguments[: len(expected)] if support == "covariance" else arguments
+    if len(given) != len(expected) or not all(map(math.isfinite, arguments)):
         raise ValueError(f"'{text}' should be {name}({', '.join(expected)}), with numbers.")
-    for label, value in zip(expected, arguments, strict=True):
+    for label, value in zip(expected, given, strict=True):
         if label not in ("mean", "location") and value <= 0:
             raise ValueError(f"the {label} in '{text}' must be above 0.")
     return Prior(name, arguments)

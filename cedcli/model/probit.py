@@ -10,6 +10,36 @@ from scipy.special import log_ndtr, ndtr
 
 from cedcli.arrays import ONE, Array
 
+_SHIFT, _SCALE, _BEND = (np.array(each, np.float32) for each in (-1.466050, 0.614441, 16.48337))
+
+
+def _rough_log_odds(predictor: Array) -> tuple[Array, Array]:
+    """A stand-in built from vectorized ufuncs, and its slope.
+
+    It is scale * x * (shift + sqrt(bend + x^2)), a least-squares fit to the probit's log odds. That
+    gives probabilities within 0.00015 and, unlike a polynomial, has the right quadratic tails.
+    """
+    slope = predictor * predictor
+    work = slope + _BEND
+    np.sqrt(work, out=work)
+    slope /= work
+    work += _SHIFT
+    slope += work
+    slope *= _SCALE
+    work *= predictor
+    work *= _SCALE
+    return work, slope
+
+
+def probit_log_odds(predictor: Array) -> tuple[Array, Array]:
+    """With their slope. Single precision only steers, so it gets the stand-in."""
+    if predictor.itemsize == 4:
+        return _rough_log_odds(predictor)
+    far = log_ndtr(-abs(predictor))
+    near = np.log1p(-np.exp(far))
+    slope = np.exp(-0.5 * predictor**2 - far - near) / np.sqrt(2 * np.pi)
+    return np.copysign(near - far, predictor), slope
+
 
 class Steps(ABC):
     def __init__(self, predictors: Array) -> None:
@@ -48,34 +78,18 @@ class Probit(Steps):
         return ndtr(self._predictors[step])
 
     def slope(self) -> Array:
-        value = self._predictors
-        return np.exp(-0.5 * value**2 - log_ndtr(value) - log_ndtr(-value)) / np.sqrt(2 * np.pi)
-
-
-_SHIFT, _SCALE, _BEND = (np.array(each, np.float32) for each in (-1.466050, 0.614441, 16.48337))
+        return probit_log_odds(self._predictors)[1]
 
 
 class FastProbit(Steps):
-    """A stand-in built from vectorized ufuncs, for steering the sampler only.
-
-    Its log odds, scale * x * (shift + sqrt(bend + x^2)), are a least-squares fit to the probit's.
-    They give probabilities within 0.00015 and, unlike a polynomial, have its quadratic tails.
-    """
+    """For steering the sampler only."""
 
     def __init__(self, predictors: Array) -> None:
         super().__init__(predictors)
-        slope = predictors * predictors
-        work = slope + _BEND
-        np.sqrt(work, out=work)
-        slope /= work
-        work += _SHIFT
-        slope += work
-        slope *= _SCALE
-        work *= predictors
-        work *= _SCALE
+        work, self._slope = _rough_log_odds(predictors)
         np.exp(work, out=work)  # an overflow here gives the right limit
         work += ONE
-        self._stop, self._slope = np.divide(ONE, work, out=work), slope
+        self._stop = np.divide(ONE, work, out=work)
 
     def stop(self, step: int) -> Array:
         return self._stop[step]

@@ -37,7 +37,8 @@ class ShapeCheck:
         self._people: dict[tuple[int, int], Array] = {}  # by response and cell
         self.applies = False
         for index, response in enumerate(self._responses):
-            if response.family.assumes_shape and posterior.mixture.steps:
+            mixed = not response.groups or any(len(cells) > 1 for cells in response.groups)
+            if response.family.assumes_shape and posterior.mixture.steps and mixed:
                 self.applies = True
                 sure = np.where(np.isnan(response.values), -1, response.sure_cell)
                 for cell in np.unique(sure[sure >= 0]).tolist():

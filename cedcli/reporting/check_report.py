@@ -58,7 +58,7 @@ def _groups(check: Check) -> Iterator[str]:
     if check.record["counts"]["clusters"]:
         columns["clusters"] = groups["clusters"].map("{:,}".format)
     columns["no outcome"] = groups["outcomes_missing"].map("{:,}".format)
-    columns[check.record["measure"]] = groups["mean_outcome"].map(_figure)
+    columns[check.record["measures"][""]] = groups["mean_outcome"].map(_figure)
     rows = pd.DataFrame(columns).to_numpy().tolist()
     yield from _section(title, [list(columns), *rows], note, labels)
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cedcli.designs.effects import Effect
-from cedcli.reporting import encouragement, judgement, sequential, wording
+from cedcli.designs.effects import RATIO, Effect
+from cedcli.reporting import derived, encouragement, judgement, sequential, wording
 from cedcli.reporting.figures import (
     Figures,
     chance,
@@ -109,7 +109,7 @@ def _fill(
 def _add_posterior(document: Document, column: int, run: Run) -> None:
     record, shape = run.record, run.record["verdict"]["shape"]
     rows: dict[Any, Any] = {
-        row[: len(Effect._fields)]: row for row in run.effects.itertuples(index=False)
+        Effect(*row[: len(Effect._fields)]): row for row in run.effects.itertuples(index=False)
     }
     blank = "withheld" if shape and shape["withheld"] else "undefined"
 
@@ -119,12 +119,17 @@ def _add_posterior(document: Document, column: int, run: Run) -> None:
             return Figures(blank)
         if line.unit == wording.CHANCE:
             return Figures(chance(row.mean))
+        if line.unit == RATIO:
+            return posterior_figures(row._replace(mean=row.median), 2, signed)
         return posterior_figures(row, decimals, signed)
 
     spreads = {key: row.sd for key, row in rows.items()}
     for population in record["config"]["estimands"]["population"]:
         table = document.tables.setdefault(wording.POPULATIONS[population], Table("mean", {}))
-        blocks = [*_words(record).blocks(record, population)]
+        blocks = [
+            block._replace(lines=[line for line in block.lines if line.effect in rows])
+            for block in derived.all_blocks(_words(record).blocks, record, population, rows)
+        ]
         _fill(table, document.accounts, column, blocks, spreads, figures)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cedcli.reporting.wording import Record
+from cedcli.reporting.wording import Record, is_latent
 
 
 def _shapes(shape: Record) -> Iterator[str]:
@@ -35,10 +35,12 @@ def sentences(record: Record) -> Iterator[str]:
     if verdict["max_rhat"] is not None:
         figures = f"R-hat {verdict['max_rhat']:.4f}, "
         figures += f"bulk ESS {verdict['min_ess_bulk']:,.0f} at worst; "
-    yield (
-        f"{'Converged' if verdict['converged'] else 'NOT CONVERGED'}: {figures}"
-        f"{verdict['divergences']:,} of {sampling['chains'] * sampling['draws']:,} draws diverged."
-    )
+    draws = f"{sampling['chains'] * sampling['draws']:,}"
+    if record["config"]["mcmc"]["sampler"] == "gibbs":
+        figures += f"{draws} Gibbs draws"
+    else:
+        figures += f"{verdict['divergences']:,} of {draws} draws diverged"
+    yield f"{'Converged' if verdict['converged'] else 'NOT CONVERGED'}: {figures}."
     if verdict["shape"]:
         yield from _shapes(verdict["shape"])
     if itt := verdict["itt"]:
@@ -47,6 +49,8 @@ def sentences(record: Record) -> Iterator[str]:
             f"{name} {'agrees' if itt['passed'] else 'DISAGREES'} with the design-based one: "
             f"{itt['errors_apart']:.1f} SEs apart, {itt['relative_width']:.2f} times as wide."
         )
+    elif is_latent(record):
+        yield "No effect was checked against the design, whose figures use recorded outcomes alone."
     else:
         yield "No effect was checked against the design: it gives no standard error."
     if exclusion := verdict["exclusion"]:

@@ -30,11 +30,9 @@ def description(record: Record) -> Iterator[str]:
     yield from wording.description(record, ["Control at stage 1", "Encouraged at stage 1"])
 
 
-def _subject(record: Record, comparison: Comparison) -> tuple[str, str]:
-    """What is measured, and under what."""
+def _under(comparison: Comparison) -> str:
     under = {"regimes": "each regime", "scan": f"each threshold of {comparison.title}"}
-    what = comparison.response or f"outcome ({record['measure']})"
-    return what, under.get(comparison.kind, "each sequence")
+    return under.get(comparison.kind, "each sequence")
 
 
 def _contrasts(comparison: Comparison, population: str) -> list[Line]:
@@ -50,7 +48,7 @@ def _contrasts(comparison: Comparison, population: str) -> list[Line]:
 
 
 def _comparison_blocks(
-    record: Record, comparison: Comparison, population: str, basis: str
+    comparison: Comparison, population: str, measure: str, basis: str
 ) -> Iterator[Block]:
     def lines(estimand: str, unit: str) -> list[Line]:
         keys = {name: comparison.key(estimand, name) for name in comparison.members}
@@ -58,7 +56,7 @@ def _comparison_blocks(
             Line(n, Effect(k, "complier", "", population), estimand, unit) for n, k in keys.items()
         ]
 
-    what, under = _subject(record, comparison)
+    what, under = comparison.response or f"outcome ({measure})", _under(comparison)
     shown = list(comparison.members.items())[: 1 if comparison.kind == "scan" else None]
     legend = "; ".join(f"{name} is: {text}" for name, text in shown)
     yield Block(
@@ -77,7 +75,7 @@ def _comparison_blocks(
         yield Block(title, "", lines(estimand, CHANCE), signed=False)
 
 
-def blocks(record: Record, population: str) -> Iterator[Block]:
+def blocks(record: Record, population: str, measure: str) -> Iterator[Block]:
     by_stage = record["config"]["assumptions"]["compliance"] == "by_stage"
     apart = "clusters" if record["counts"]["clusters"] else "people"
     labels = {
@@ -102,7 +100,7 @@ def blocks(record: Record, population: str) -> Iterator[Block]:
         "Also rests on the models and their priors, and on assignment acting only through uptake."
     )
     for index, comparison in enumerate(_comparisons(record)):
-        yield from _comparison_blocks(record, comparison, population, SAME if index else basis)
+        yield from _comparison_blocks(comparison, population, measure, SAME if index else basis)
 
 
 def design_blocks(record: Record, design: pd.DataFrame) -> Iterator[Block]:
@@ -112,13 +110,13 @@ def design_blocks(record: Record, design: pd.DataFrame) -> Iterator[Block]:
     basis = (
         "People are weighted by one over the chance of their assignments, and of staying in. Also "
         "rests on no defiers, and on assignment acting only through uptake."
-        + " Anderson-Rubin sets."
-        * (not by_stage)
     )
+    basis += " Anderson-Rubin sets." * (not by_stage)
+    basis += wording.KAPLAN_MEIER * bool(record["config"]["data"]["event"])
     for index, comparison in enumerate(_comparisons(record)):
         lines = _contrasts(comparison, METHOD)
         if lines and lines[0].effect.estimand in set(design["estimand"]):
-            under = _subject(record, comparison)[1]
+            under = _under(comparison)
             title = f"Weighted effect on {comparison.response or 'the outcome'} of {under}"
             yield Block(title, SAME if index else basis, lines)
 

@@ -52,7 +52,7 @@ class Assessment:
         draws = (self.quantities[..., index] for index in among)
         return max((mixing(each).shortfall(self.target_ess) for each in draws), default=0)
 
-    def summary(self, names: Sequence[str], plan: Plan) -> dict[str, Any]:
+    def summary(self, names: Sequence[str], plan: Plan, sampler: str) -> dict[str, Any]:
         problems = []
         lengthen = "Leave out mcmc.draws and mcmc.warmup, so that ced runs until it converges"
         if laggards := self.laggards():
@@ -61,6 +61,8 @@ class Assessment:
             if np.isnan(worst.ess_bulk):
                 figures = "too few draws to tell"
             raise_cap = f"Raise mcmc.max_draws from {plan.most_draws:,}, or {SIMPLIFY}"
+            if sampler == "gibbs":
+                raise_cap += "; Gibbs chains cannot jump between modes, as those of hmc do"
             problems.append(
                 f"The chains have not converged: {len(laggards)} of {len(self.mixing)} quantities "
                 f"miss R-hat below {RHAT_LIMIT} or a bulk ESS of {self.target_ess:,}. The worst is "

@@ -17,6 +17,7 @@ from cedcli.runs import folder as run_folder
 from cedcli.runs import verdict
 from cedcli.runs.draws_file import write_draws
 from cedcli.runs.plan import NEARLY_NORMAL, USUAL, make_plan
+from cedcli.runs.samplers import SAMPLERS
 from cedcli.runs.schedule import Progress, sample_posterior
 from cedcli.runs.statistics import describe
 from cedcli.runs.tasks import Job
@@ -24,10 +25,11 @@ from cedcli.version import __version__
 
 
 def _priors(posterior: Posterior) -> dict[str, str]:
-    return {
-        f"{each.part}.{each.role}": f"{each.prior}{', in user units' * each.prior.in_user_units}"
-        for each in posterior.layout.parameters
-    }
+    found = {}
+    for each in posterior.layout.parameters:
+        key = each.name if each.prior.labels else f"{each.part}.{each.role}"
+        found[key] = f"{each.prior}{', in user units' * each.prior.in_user_units}"
+    return found
 
 
 def _versions() -> dict[str, str]:
@@ -56,9 +58,11 @@ def fit_into(
     }
     names, count = labels["effect"] + labels["parameter"], len(labels["effect"])
     lengths = NEARLY_NORMAL if posterior.nearly_normal else USUAL
-    plan = make_plan(config.mcmc, posterior.chains, len(names), least_draws, lengths)
+    sampler = SAMPLERS[config.mcmc.sampler]
+    group_size = min(posterior.chains, sampler.most_chains)
+    plan = make_plan(config.mcmc, group_size, len(names), least_draws, lengths)
     shape = ShapeCheck(posterior)
-    job = Job(posterior, estimands, shape, config.mcmc.seed)
+    job = Job(posterior, estimands, shape, config.mcmc.seed, sampler)
     samples = sample_posterior(job, plan, workers, progress)
     sampled = time.perf_counter()
 
@@ -66,7 +70,7 @@ def fit_into(
     groups = shape.judge(np.concatenate(samples.batch.shape)) if shape.applies else None
     anchors = dict(zip(estimands.anchors, np.moveaxis(samples.batch.anchors, 2, 0), strict=True))
     findings = verdict.verdict(
-        samples.assessment.summary(names, plan),
+        samples.assessment.summary(names, plan, config.mcmc.sampler),
         shape=verdict.judge_shape(groups, trust=config.model.trust_shape),
         itt=verdict.judge_agreement(anchors, design, family, study.narrowest),
         exclusion=verdict.judge_exclusion(inequalities, study.exclusion_problems(inequalities)),
@@ -75,7 +79,7 @@ def fit_into(
     if findings["shape"] and findings["shape"]["withheld"]:
         draws = samples.batch.quantities[..., :count]
         distorted = verdict.distorted_shares(estimands.effects, draws.mean(axis=(0, 1)), design)
-        draws[..., np.logical_or(estimands.rest_on_separation(), distorted)] = np.nan
+        draws[..., np.logical_or(estimands.rest_on_separation, distorted)] = np.nan
 
     table = describe(samples.assessment, config.estimands.interval)
     tables = {

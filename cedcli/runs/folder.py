@@ -16,7 +16,7 @@ from cedcli.analysis import findings
 from cedcli.errors import InputError
 from cedcli.runs.migration import migrate
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 EFFECTS, PARAMETERS, DRAWS, RECORD = "effects.csv", "parameters.csv", "draws.nc", "run.json"
 DESIGN = "design.csv"
 FILES = (DRAWS, PARAMETERS, EFFECTS, DESIGN, RECORD)  # the record, last, marks a finished run

@@ -3,6 +3,8 @@
 from typing import Any
 
 from cedcli.config.schema import Config
+from cedcli.designs.regressors import CLUSTER_SIZE
+from cedcli.model.families import FAMILIES
 
 
 def migrate(record: dict[str, Any]) -> dict[str, Any]:
@@ -11,4 +13,13 @@ def migrate(record: dict[str, Any]) -> dict[str, Any]:
     if record["format_version"] < 2:  # it had no design.csv, and judged convergence alone
         verdict, record["counts"]["blocks"] = record["verdict"], None
         verdict |= {"converged": verdict["trusted"], "shape": None, "itt": None, "exclusion": None}
+    if record["format_version"] < 3:  # it had one scale, one link a family, and no subgroups
+        model = record["config"]["model"]
+        model["link"] = FAMILIES[model["family"]].links[0]
+        covariates = record["config"]["data"]["covariates"] + [CLUSTER_SIZE] * model["cluster_size"]
+        record |= {
+            "measures": {"": record.pop("measure")},
+            "covariates": covariates,
+            "subgroups": {},
+        }
     return record

@@ -8,7 +8,9 @@ from cedcli.errors import InputError
 from cedcli.runs.folder import FILES, RECORD, read_record
 
 IMMATERIAL = ("output", "data.path")
-# These leave the posterior and the chains as they were.
+# Whatever effects are averaged by is a covariate too.
+IN_THE_MODEL = ("estimands.subgroups", "estimands.average", "estimands.weights")
+# The others of these leave the posterior and the chains as they were.
 REPLAYABLE = (
     "estimands.",
     "assumptions.homogeneity",
@@ -43,7 +45,7 @@ def compare_with_folder(folder: Path, config: Mapping[str, Any], data_hash: str)
     conflicts = [
         f"{key} was {_show(before.get(key))} and is now {_show(now.get(key))}"
         for key in changed
-        if not key.startswith(REPLAYABLE)
+        if key in IN_THE_MODEL or not key.startswith(REPLAYABLE)
     ]
     if record["data_hash"] != data_hash:
         conflicts.append("the data have changed")

@@ -118,7 +118,7 @@ class _Course:
                     return samples
                 shortfall = assessment.shortfall(watched[:1])
             if shortfall > HOPELESS and goal >= LONG_CHAINS:
-                if attempt == 0:
+                if attempt == 0 and not last:
                     return None
                 if goal * shortfall > 3 * plan.most_draws:  # the cap is no cure, only a wait
                     return samples
@@ -132,6 +132,7 @@ def sample_posterior(job: Job, plan: Plan, workers: int, progress: Progress) -> 
         attempt, samples = 0, None
         while samples is None:
             course.warm_up(attempt)
-            samples = course.sample(attempt, plan.fixed_length or attempt + 1 == len(ATTEMPTS))
+            final = attempt + 1 == len(ATTEMPTS) or not job.sampler.adapts_again
+            samples = course.sample(attempt, plan.fixed_length or final)
             attempt += 1
         return samples

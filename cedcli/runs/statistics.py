@@ -22,9 +22,13 @@ def _row(draws: Array, mixing: Mixing | None, interval: float) -> list[Any]:
     if mixing is None:
         value = defined[0] + 0.0  # never minus zero
         return [value, 0, value, value, value, float(value > 0), *[np.nan] * 4]
-    ends = np.quantile(defined, [(1 - interval) / 2, 0.5, (1 + interval) / 2])
+    finite = np.isfinite(defined).all()  # a ratio is infinite where it is of no events
+    ranks = [(1 - interval) / 2, 0.5, (1 + interval) / 2]
+    ends = np.quantile(defined, ranks, method="linear" if finite else "inverted_cdf")
     error, ess_tail = precision(draws)
-    location = [defined.mean(), defined.std(ddof=1), *ends, np.mean(defined > 0)]
+    sd = defined.std(ddof=1) if finite else np.inf
+    location = [defined.mean(), sd, *ends, np.mean(defined > 0)]
+    error = error if finite else np.nan
     return [*location, error, mixing.ess_bulk, ess_tail, mixing.rhat]
 
 

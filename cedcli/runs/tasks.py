@@ -11,8 +11,8 @@ from cedcli.arrays import Array
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
 from cedcli.model.shape import ShapeCheck
+from cedcli.runs.samplers import SAMPLERS, Group, Sampler
 from cedcli.sampling.adaptation import WINDOWS
-from cedcli.sampling.group import Group, Runner, start
 from cedcli.sampling.metric import Metric
 from cedcli.sampling.modes import find_modes
 
@@ -72,6 +72,7 @@ class Job:
     estimands: Callable[[Parameters, np.random.Generator], tuple[Array, Array]]
     shape: ShapeCheck
     seed: int
+    sampler: Sampler = SAMPLERS["hmc"]
 
     def _generator(self, purpose: Purpose, *key: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(purpose, *key)))
@@ -80,7 +81,8 @@ class Job:
         return find_modes(self.posterior, self._generator(Purpose.MODES))
 
     def start(self, index: int, chains: int, modes: list[Metric]) -> Group:
-        return start(self.posterior, modes, chains, self._generator(Purpose.START, index))
+        generator = self._generator(Purpose.START, index)
+        return self.sampler.start(self.posterior, modes, chains, generator)
 
     def run(
         self, index: int, attempt: int, group: Group, task: WarmUp | Sample
@@ -88,26 +90,26 @@ class Job:
         if isinstance(task, Sample):
             return self._sample((index, attempt, task.first), group, task)
         generator = self._generator(Purpose.WARM_UP, index, attempt, task.window)
-        runner = Runner(self.posterior, group, generator)
+        runner = self.sampler.runner(self.posterior, group, generator)
         return runner.warm_up(WINDOWS[task.window], task.iterations, task.acceptance), None
 
     def _sample(self, key: tuple[int, ...], group: Group, task: Sample) -> tuple[Group, Batch]:
-        runner = Runner(self.posterior, group, self._generator(Purpose.SAMPLE, *key))
+        runner = self.sampler.runner(self.posterior, group, self._generator(Purpose.SAMPLE, *key))
         generator = self._generator(Purpose.EFFECTS, *key)
-        chains, coordinates = group.whitened.shape
         tie_breaker = self._generator(Purpose.SHAPE, *key)
         held, computed, statistics, kept, shapes = [], [], [], [], []
         for draw in range(task.first, task.first + task.iterations):
             position, mode, transition = runner.advance()
+            chains = len(position)
             held.append(position)
-            statistics.append({**transition._asdict(), "mode": mode.astype(np.int8)})
+            statistics.append({**transition, "mode": mode.astype(np.int8)})
             if draw % task.thinning == 0:
                 kept.append(self.posterior.cluster_effects(position))
             if draw % SHAPE_THINNING == 0:
                 parameters = self.posterior.exact.unpack(position)[0]
                 shapes.append(self.shape.components(parameters, tie_breaker))
             last = len(statistics) == task.iterations
-            if last or len(held) * chains * coordinates > MOST_HELD:
+            if last or len(held) * position.size > MOST_HELD:
                 computed += self._quantities(np.concatenate(held), generator)
                 held.clear()
         shape = len(kept), chains, self.posterior.sets, self.posterior.clusters

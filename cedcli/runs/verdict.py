@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from cedcli.analysis.findings import Inequality
 from cedcli.arrays import Array
 from cedcli.designs.effects import Effect
+from cedcli.model.families import FAMILIES
 from cedcli.model.shape import GroupShape, misfits
 
 MOST_ERRORS_APART = 3.0
@@ -29,11 +30,22 @@ def distorted_shares(effects: list[Effect], means: Array, design: pd.DataFrame) 
     limits = dict(
         zip(shown["stratum"], zip(shown["lower"], shown["upper"], strict=True), strict=True)
     )
-    ends = (limits.get(effect.stratum, (np.nan, np.nan)) for effect in effects)
+    distorted = set()
+    for effect, mean in zip(effects, means, strict=True):
+        low, high = limits.get(effect.stratum, (np.nan, np.nan))
+        if effect.estimand == "share" and not effect.subgroup and not low <= mean <= high:
+            distorted.add((effect.stratum, effect.population))
     return [
-        effect.estimand == "share" and not low <= mean <= high
-        for effect, mean, (low, high) in zip(effects, means, ends, strict=False)
+        effect.estimand.startswith(("share", "profile("))
+        and (effect.stratum, effect.population) in distorted
+        for effect in effects
     ]
+
+
+def _safer_family(family: str) -> str:
+    """The flexible one takes no censored times, so for those there is only the other shape."""
+    others = [name for name, each in FAMILIES.items() if each.censored and name != family]
+    return f"model.family: {others[0] if FAMILIES[family].censored else 'flexible'}"
 
 
 def judge_shape(groups: list[GroupShape] | None, *, trust: bool) -> Finding:
@@ -50,7 +62,7 @@ def judge_shape(groups: list[GroupShape] | None, *, trust: bool) -> Finding:
         return Finding(figures, [])
     first = failed[0]
     part, _, name = first.response.partition(".")
-    setting = f"the family of {name} to flexible" if name else "model.family: flexible"
+    setting = f"the family of {name} to flexible" if name else _safer_family(first.family)
     problem = (
         f"The {part}{f' {name}' * bool(name)} does not have the {first.family} family's shape: it "
         f"misfits in {first.cell} ({first.people:,} people), where everyone's stratum is known. A "
@@ -66,7 +78,7 @@ def judge_agreement(
 ) -> Finding:
     """By the worst of the anchors. Each is held against its last row: the adjusted one, if any."""
     if not all(np.isfinite(draws.std()) for draws in anchors.values()):
-        return Finding(None, ["The model's effects are not finite. Set model.family: flexible."])
+        return Finding(None, [f"The model's effects are not finite. Set {_safer_family(family)}."])
     usable = design[design["estimand"].isin(anchors) & (design["se"] > 0)]
     rows = usable.drop_duplicates("estimand", keep="last").to_dict("records")
     if not rows:
@@ -92,7 +104,7 @@ def judge_agreement(
         "errors_apart": apart,
         "relative_width": width,
     }
-    advice = "" if family in ("flexible", "bernoulli") else "model.family: flexible, "
+    advice = "" if family in ("flexible", "bernoulli") else f"{_safer_family(family)}, "
     advice += (
         "wider priors or no exclusion" if name == "ITT" else "other covariates or wider priors"
     )

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cedcli.runs.samplers import Group
 from cedcli.runs.tasks import Batch, Job, Sample, WarmUp
-from cedcli.sampling.group import Group
 
 Task = WarmUp | Sample
 Result = tuple[Group, Batch | None]

@@ -7,6 +7,7 @@ import numpy as np
 from cedcli.arrays import Array
 
 RHAT_LIMIT = 1.01
+LARGEST = 1e150  # stands for infinity, whose rank it has
 FEWEST_DRAWS = 4  # for each chain, below which there are no diagnostics
 
 
@@ -31,12 +32,14 @@ def _statistics() -> Any:
 def is_constant(draws: Array) -> bool:
     """Up to rounding. A quantity that no draw defines counts as constant too."""
     defined = draws[~np.isnan(draws)]
-    return not len(defined) or bool(np.ptp(defined) <= 1e-12 * np.abs(defined).max() < np.inf)
+    defined = defined.clip(-LARGEST, LARGEST)
+    return not len(defined) or bool(np.ptp(defined) <= 1e-12 * np.abs(defined).max())
 
 
 def _defined(draws: Array) -> Array | None:
     """Each chain's draws that are not NaN, cut to one length; None if too few are left."""
     draws = np.ascontiguousarray(draws)  # the order of a sum, and so its last digit, follows it
+    draws = draws.clip(-LARGEST, LARGEST)
     known = ~np.isnan(draws)
     length = known.sum(axis=1).min()
     if length < FEWEST_DRAWS:

@@ -20,6 +20,10 @@ FEWEST_CHAINS = 4
 MOST_HISTORY = 10_000_000  # numbers kept from one warm-up window
 
 
+def kept(chains: int, count: int, first: int) -> Array:
+    return np.sort((first + np.arange(count)) % chains)
+
+
 @dataclass(frozen=True)
 class Group:
     """Plain arrays and numbers, with no reference to the model, so that it travels light."""
@@ -34,8 +38,8 @@ class Group:
 
     def keeping(self, count: int, first: int) -> "Group":
         """Without the chains that were there only for warm-up."""
-        kept = np.sort((first + np.arange(count)) % len(self.mode))
-        return replace(self, mode=self.mode[kept], whitened=self.whitened[kept])
+        chosen = kept(len(self.mode), count, first)
+        return replace(self, mode=self.mode[chosen], whitened=self.whitened[chosen])
 
 
 class Draws(NamedTuple):
@@ -43,7 +47,7 @@ class Draws(NamedTuple):
 
     position: Array
     mode: Array
-    transition: hmc.Transition
+    statistics: dict[str, Array]
 
 
 class Runner:
@@ -68,7 +72,8 @@ class Runner:
                 chains = jumps.jump(atlas, chains, generator)
         step_size, path = self._group.step_size, self._group.path
         self._chains, transition = hmc.transition(atlas, chains, step_size, path, generator)
-        return Draws(atlas.density.to_target(self._chains.position), chains.mode, transition)
+        position = atlas.density.to_target(self._chains.position)
+        return Draws(position, chains.mode, transition._asdict())
 
     def warm_up(self, window: Window, iterations: int, acceptance: float) -> Group:
         """Run one window while tuning the step size, then learn from its later draws."""
@@ -76,10 +81,10 @@ class Runner:
         every = 1 + (iterations - first_kept) * self._chains.whitened.size // MOST_HISTORY
         modes, positions, log_steps = [], [], []
         for iteration in range(iterations):
-            position, mode, transition = self.advance(jump=window.jumps)
+            position, mode, statistics = self.advance(jump=window.jumps)
             # Robbins-Monro. Many chains make the mean acceptance precise enough for large gains.
             gain = 2 / np.sqrt(iteration + 2)
-            change = np.exp(gain * (transition.acceptance_rate.mean() - acceptance))
+            change = np.exp(gain * (statistics["acceptance_rate"].mean() - acceptance))
             step_size = min(self._group.step_size * change, LARGEST_STEP)
             self._group = replace(self._group, step_size=step_size)
             if iteration >= first_kept:

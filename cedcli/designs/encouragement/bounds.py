@@ -2,9 +2,11 @@
 
 Compliers are a known fraction of each mixed group, so their mean lies between those of its
 lowest and its highest such fraction. Effects are linear in the two means: the corners bound them.
+
+Defiers would make compliers a larger fraction of both groups, so the compliers' own bounds still
+hold. The shares are then bounded too, and nothing else is.
 """
 
-from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -12,6 +14,9 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from cedcli.arrays import Array
+from cedcli.config.homogeneity import BORROWING
+from cedcli.config.schema import Config
+from cedcli.designs.effects import Key
 from cedcli.designs.encouragement.contrasts import Contrasts
 from cedcli.designs.encouragement.trial import Trial
 from cedcli.designs.sample import Sample
@@ -26,7 +31,7 @@ SLIVER = 1e-6  # the share that compliers keep in a resample that shows none
 
 
 class Bound(NamedTuple):
-    key: tuple[str, str, str]
+    key: Key
     lower_bound: float
     upper_bound: float
     lower: float
@@ -43,9 +48,13 @@ def _means(values: Array, weights: Array, fraction: Array) -> tuple[Array, Array
 
 
 class _Corners:
-    def __init__(self, trial: Trial, sample: Sample, homogeneity: Sequence[str]) -> None:
-        self._names, self._sample = trial.strata.names, sample
-        self.contrasts = Contrasts(trial.strata._replace(excluded=()), homogeneity)
+    def __init__(self, config: Config, trial: Trial, sample: Sample) -> None:
+        self._defiers, self._sample = "defier" in trial.strata.names, sample
+        self._names = tuple(UPTAKE)[:-1] if self._defiers else trial.strata.names
+        strata = trial.strata._replace(names=self._names, excluded=(), ignorable=())
+        declared = [each for each in config.assumptions.homogeneity if each.startswith(BORROWING)]
+        self._contrasts = Contrasts(strata, [] if self._defiers else declared)
+        self.keys = self._contrasts.keys + [("share", "defier", "")] * self._defiers
         self._uptake = trial.implied_uptake[sample.people]
         self._outcome = trial.outcome.rates[sample.people]
         order = np.argsort(self._outcome)[: np.sum(~np.isnan(self._outcome))]
@@ -80,9 +89,13 @@ class _Corners:
             cells = np.column_stack(
                 [means[name, arm][corner[arm]] for name in names for arm in (0, 1)]
             )
-            corners.append(
-                self.contrasts(StratumMeans(shares, cells[:, None].repeat(len(names), 1)))
-            )
+            values = self._contrasts(StratumMeans(shares, cells[:, None].repeat(len(names), 1)))
+            if self._defiers:
+                defiers = corner[0] * np.minimum(share["always_taker"], share["never_taker"])
+                values = np.column_stack([values, 0 * defiers])
+                moved = [self.keys.index(("share", name, "")) for name in UPTAKE]
+                values[:, moved] += defiers[:, None] * [-1, 1, -1, 1]
+            corners.append(values)
         return np.array([np.min(corners, axis=0), np.max(corners, axis=0)])
 
 
@@ -105,10 +118,17 @@ def imbens_manski(gap: Array, level: float, df: float) -> Array:
     return critical
 
 
-def bounds(
-    trial: Trial, sample: Sample, homogeneity: Sequence[str], level: float, df: float, seed: int
-) -> list[Bound]:
-    corners, generator = _Corners(trial, sample, homogeneity), np.random.default_rng(seed)
+def _is_bounded(trial: Trial, key: Key) -> bool:
+    """Censored times cannot be ranked, and the ITT has an estimate of its own."""
+    if key[0] == "share":
+        return key[1] in trial.strata.names
+    holds = key[1] == "complier" or "defier" not in trial.strata.names
+    return holds and not trial.outcome.pseudo and key[0] != "ITT"
+
+
+def bounds(config: Config, trial: Trial, sample: Sample, df: float) -> list[Bound]:
+    corners, level = _Corners(config, trial, sample), config.estimands.interval
+    generator = np.random.default_rng(config.mcmc.seed)
     count = min(max(MOST_WORK // len(sample.people), FEWEST_RESAMPLES), MOST_RESAMPLES)
     size = min(max(CHUNK_CELLS // len(sample.people), 1), count)
     with np.errstate(all="ignore"):  # a resample may hold nobody from a small group
@@ -123,4 +143,5 @@ def bounds(
         errors = np.ma.masked_invalid(np.concatenate(again, axis=1)).std(axis=1).filled(np.nan)
         critical = imbens_manski(np.nan_to_num((high - low) / errors.max(axis=0)), level, df)
     ends = low, high, low - critical * errors[0], high + critical * errors[1]
-    return [Bound(*row) for row in zip(corners.contrasts.keys, *ends, strict=True)]
+    rows = zip(corners.keys, *ends, strict=True)
+    return [Bound(*row) for row in rows if _is_bounded(trial, row[0])]

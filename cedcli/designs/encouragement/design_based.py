@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cedcli.analysis.findings import FIGURES, DesignRow, estimate_figures, ratio_figures
 from cedcli.config.schema import Config
+from cedcli.designs.effects import on_scale
 from cedcli.designs.encouragement.bounds import bounds
 from cedcli.designs.encouragement.trial import Trial
 from cedcli.designs.sample import Sample
@@ -17,6 +18,8 @@ def design_rows(config: Config, trial: Trial) -> Iterator[DesignRow]:
     differences = [("ITT", "difference", with_outcome, outcome)]
     if trial.covariates:
         differences.append(("ITT", "adjusted", Sample(trial, outcome, adjusted=True), outcome))
+    for scale, values in list(trial.outcome.pseudo.items())[1:]:
+        differences.append((on_scale("ITT", scale), "difference", with_outcome, values))
     differences.append(("ITT_uptake", "difference", with_uptake, uptake))
     for name, method, sample, values in differences:
         figures = estimate_figures(sample.difference(values), level)
@@ -28,10 +31,8 @@ def design_rows(config: Config, trial: Trial) -> Iterator[DesignRow]:
     yield DesignRow(("PCE", "complier", "exclusion"), "wald", len(complete.people), figures)
 
     if len(with_uptake.people):
-        homogeneity, seed = config.assumptions.homogeneity, config.mcmc.seed
-        for key, *ends in bounds(trial, with_uptake, homogeneity, level, top.df, seed):
+        for key, *ends in bounds(config, trial, with_uptake, top.df):
             figures = dict(zip(FIGURES[3:], ends, strict=False)) | {"df": top.df}
             if ends[1] - ends[0] <= SAME * (ends[3] - ends[2]) or ends[0] == ends[1]:
                 figures["estimate"] = figures["upper_bound"] = ends[0]
-            if key[0] != "ITT":
-                yield DesignRow(key, "bounds", len(with_uptake.people), figures)
+            yield DesignRow(key, "bounds", len(with_uptake.people), figures)

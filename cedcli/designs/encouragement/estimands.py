@@ -1,48 +1,62 @@
-"""From draws of the parameters to draws of every effect."""
+"""From draws of the parameters to draws of an encouragement's effects."""
 
 import numpy as np
 
 from cedcli.arrays import Array
+from cedcli.config.homogeneity import BORROWING
 from cedcli.config.schema import Config
-from cedcli.designs.effects import Effect
+from cedcli.designs.effects import Key
 from cedcli.designs.encouragement.contrasts import Contrasts
-from cedcli.designs.encouragement.strata import Strata
+from cedcli.designs.encouragement.trial import Trial
+from cedcli.model.families.base import Family
 from cedcli.model.layout import Parameters
 from cedcli.model.means import Means
 from cedcli.model.populations import StratumMeans
 from cedcli.model.posterior import Posterior
 
-OVERALL = Effect("ITT", "all", "", "super")
+OVERALL = ("ITT", "all", "")
 
 
-class EncouragementEstimands:
-    def __init__(self, config: Config, strata: Strata, posterior: Posterior) -> None:
-        self._mixture = posterior.mixture
-        self._contrasts = contrasts = Contrasts(strata, config.assumptions.homogeneity)
-        self._names = sorted(config.estimands.population, reverse=True)
-        wanted = contrasts.wanted if "finite" in self._names else None
-        self._populations = Means(posterior, 0, wanted, config.estimands.outcome_correlation)
-        self.effects = [Effect(*key, name) for name in self._names for key in contrasts.keys]
-        self.anchors = [OVERALL.estimand]
+class EncouragementEffects:
+    def __init__(self, config: Config, trial: Trial, posterior: Posterior, family: Family) -> None:
+        self._mixture, estimands = posterior.mixture, config.estimands
+        declared = config.assumptions.homogeneity
+        # Sequential ignorability is a statement about the super-population.
+        usable = {"super": declared, "finite": [e for e in declared if e.startswith(BORROWING)]}
+        self._contrasts = {
+            name: Contrasts(trial.strata, own, ratios=estimands.ratios)
+            for name, own in usable.items()
+        }
+        self._means = Means(
+            posterior,
+            trial.regressors.averaging.table(),
+            family,
+            self._contrasts["finite"].wanted if "finite" in estimands.population else None,
+            estimands.outcome_correlation,
+            self._contrasts["super"].pools,
+        )
+        self.keys = {name: each.keys for name, each in self._contrasts.items()}
+        # If being recorded depends on the stratum, the recorded outcomes' ITT is another quantity.
+        self.anchors = [OVERALL] * (self._mixture.responses[0].recorded_by is None)
 
     def __call__(
-        self, parameters: Parameters, generator: np.random.Generator
-    ) -> tuple[Array, Array]:
-        populations = self._populations(parameters, generator)
-        values = {name: self._contrasts(means) for name, means in populations.items()}
-        overall = values["super"][:, [self._contrasts.keys.index(OVERALL[:3])]]
-        return np.hstack([values[name] for name in self._names]), overall
+        self, parameters: Parameters, strata: Array | None, generator: np.random.Generator
+    ) -> dict[str, Array]:
+        populations = self._means(parameters, strata, generator)
+        return {name: self._contrasts[name](means) for name, means in populations.items()}
 
-    def rest_on_separation(self) -> list[bool]:
-        response, strata = self._mixture.responses[0], len(self._mixture.strata)
-        trades = [np.zeros(len(response.cells))]
-        for first, *others in filter(None, response.groups):
+    def rest_on_separation(self) -> set[Key]:
+        contrasts, strata = self._contrasts["super"], len(self._mixture.strata)
+        trades = [np.full(contrasts.columns, 2.0)]
+        for first, *others in filter(None, self._mixture.responses[0].groups):
             for other in others:
-                trades.append(np.zeros(len(response.cells)))
-                trades[-1][[first, other]] = 1, -1
+                trades.append(trades[0].copy())
+                trades[-1][[first, other]] = 3, 1
         means = np.array(trades)[:, None].repeat(strata, axis=1)
-        values = self._contrasts(StratumMeans(np.ones((len(trades), strata)), means))
-        moved = np.ptp(values, axis=0) > 0
+        moved = np.ptp(contrasts(StratumMeans(np.ones((len(trades), strata)), means)), axis=0) > 0
         # The ITT has a check of its own.
-        moved[self._contrasts.keys.index(OVERALL[:3])] = False
-        return moved.tolist() * len(self._names)
+        return {
+            key
+            for key, moves in zip(contrasts.keys, moved, strict=True)
+            if moves and not key[0].startswith("ITT")
+        }

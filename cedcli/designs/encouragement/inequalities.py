@@ -12,15 +12,17 @@ from cedcli.designs.encouragement.trial import Trial
 from cedcli.designs.sample import Sample
 
 
-def inequalities(trial: Trial) -> list[Inequality]:
-    if not trial.strata.excluded:
+def inequalities(trial: Trial, *, latent: bool) -> list[Inequality]:
+    """Under `latent` ignorability exclusion covers being recorded, so nothing is reweighted."""
+    if not trial.strata.excluded or "defier" in trial.strata.names or trial.outcome.pseudo:
         return []
     uptake, outcome = trial.implied_uptake, trial.outcome.rates
     sample, found = Sample(trial, uptake), []
     # Outcomes that were seen stand for the missing ones of the same arm and uptake.
     group = np.where(np.isnan(uptake), 4, 2 * trial.arm + uptake).astype(int)
-    seen = np.bincount(group, ~np.isnan(outcome))[group]
-    weight = np.bincount(group)[group] / np.maximum(seen, 1)
+    own = trial.regressors.averaging.weight
+    seen = np.bincount(group, own * ~np.isnan(outcome))[group]
+    weight = 1 if latent else np.bincount(group, own)[group] / np.where(seen, seen, 1)
     for stratum in trial.strata.excluded:
         took_up = stratum == "always_taker"
         if not seen[uptake == took_up].all():

@@ -8,14 +8,16 @@ import pandas as pd
 from cedcli.analysis.findings import Inequality, contradictions, design_table
 from cedcli.config.load import Settings
 from cedcli.config.relevance import Found
-from cedcli.designs.effects import Estimands
+from cedcli.designs.effects import DesignEffects
+from cedcli.designs.encouragement.contrasts import splits
 from cedcli.designs.encouragement.design_based import design_rows
-from cedcli.designs.encouragement.estimands import EncouragementEstimands
+from cedcli.designs.encouragement.estimands import EncouragementEffects
 from cedcli.designs.encouragement.inequalities import inequalities
-from cedcli.designs.encouragement.model import build_mixture, effect_groups
+from cedcli.designs.encouragement.model import build_mixture, effect_groups, models_recording
 from cedcli.designs.encouragement.trial import Trial, read_trial
 from cedcli.designs.randomization import ARMS
 from cedcli.designs.study import Study
+from cedcli.model.families.base import Family
 from cedcli.model.mixture import Mixture
 from cedcli.model.posterior import Posterior
 
@@ -34,17 +36,17 @@ class EncouragementStudy(Study):
 
     def found(self) -> Found:
         trial = self.trial
-        clustered = effect_groups(trial)[0] is not None
+        clustered = effect_groups(self.config, trial)[0] is not None
         return Found(trial.outcome.family, clustered, bool(trial.design_columns))
 
     def mixture(self) -> Mixture:
-        return build_mixture(self.config, self.trial)
+        return build_mixture(self.settings, self.trial)
 
     def cluster_names(self) -> list[str]:
-        return effect_groups(self.trial)[1]
+        return effect_groups(self.config, self.trial)[1]
 
-    def estimands(self, posterior: Posterior) -> Estimands:
-        return EncouragementEstimands(self.config, self.trial.strata, posterior)
+    def _effects(self, posterior: Posterior, family: Family) -> DesignEffects:
+        return EncouragementEffects(self.config, self.trial, posterior, family)
 
     def design_table(self) -> pd.DataFrame:
         return design_table(design_rows(self.config, self.trial))
@@ -59,17 +61,25 @@ class EncouragementStudy(Study):
         return pd.DataFrame(rows)
 
     def inequalities(self) -> list[Inequality]:
-        return inequalities(self.trial)
+        return inequalities(self.trial, latent=models_recording(self.config, self.trial))
 
     def exclusion_problems(self, found: list[Inequality]) -> list[str]:
         return [
-            f"{evidence} Remove {stratum} from assumptions.exclusion, unless there may be "
-            "defiers, whom ced cannot fit."
+            f"{evidence} Remove {stratum} from assumptions.exclusion or, if there may be "
+            "defiers, set assumptions.monotonicity: false."
             for stratum, evidence in contradictions(found).items()
         ]
 
     def _complete(self, record: dict[str, Any]) -> None:
         strata, assumptions = self.trial.strata, record["config"]["assumptions"]
         assumptions |= {"strata": list(strata.names), "exclusion": list(strata.excluded)}
+        assumptions["principal_ignorability"] = list(strata.ignorable)
         assumptions["homogeneity"].sort()
         record["notes"] += strata.notes
+        for entry in assumptions["homogeneity"]:
+            if " " in entry and not any(splits(strata.names, [entry])):
+                record["notes"].append(f"No stratum here could borrow under '{entry}'.")
+        if assumptions["missing_outcome"] != "at_random" and not any(
+            record["counts"]["missing"]["outcome"]
+        ):
+            record["notes"].append("No outcome is missing, so latent ignorability changes nothing.")

@@ -28,7 +28,7 @@ class SignedCorrection:
     def __init__(
         self, posterior: Posterior, response: int, possible: Array, weights: Array
     ) -> None:
-        """`possible` is what was known of the strata by then. `weights` are (person, regime)."""
+        """`possible` is what was known of the strata by then. `weights` are (person, mean)."""
         self._posterior, self._index = posterior, response
         mixture = posterior.mixture
         *earlier, self._response = mixture.responses[: response + 1]
@@ -41,7 +41,7 @@ class SignedCorrection:
             )
             if weights[block.people].any()
         ]
-        self._weights = weights / mixture.people
+        self._weights = weights
         self._unit = np.arange(mixture.people) if mixture.cluster is None else mixture.cluster
         by_unit = np.column_stack([np.bincount(self._unit, each) for each in weights.T])
         self._degrees = np.maximum(_effective(by_unit) - 1, FEWEST_DEGREES)
@@ -51,14 +51,13 @@ class SignedCorrection:
         """(draw, person), from the mean given all that came before, in a new cluster."""
         layout, response = self._posterior.layout, self._response
         rough = Parameters(*(each.astype(np.float32) for each in parameters))
-        spread = np.sqrt(layout.cluster_variances(parameters.values), dtype=np.float32)
         result = np.zeros((len(parameters.values), len(self._unit)))
         for block in self._blocks:
             own = response.observed_cell[block.people[0], list(block.strata)]
             cells = layout.cell_predictors[self._index][own]
             means = response.family.mean(
                 layout.predict(rough, cells, block.design, None),
-                spread[cells],
+                np.sqrt(layout.cluster_variances(parameters.values, cells, block.design)),
                 layout.extras_of(rough.values, response.family, cells),
             )
             if len(cells) > 1:
@@ -67,7 +66,7 @@ class SignedCorrection:
         return np.nan_to_num(result)
 
     def __call__(self, parameters: Parameters, generator: np.random.Generator) -> Array:
-        """(draw, regime): what to add to the compliers' mean, times their share."""
+        """(draw, mean): what to add to the compliers' mean, times their share."""
         residuals = self._residuals(parameters)
         draws, units = len(residuals), int(self._unit.max()) + 1
         # The Bayesian bootstrap, with the heavier tails that few clusters call for.

@@ -9,7 +9,7 @@ from cedcli.arrays import Array
 from cedcli.designs.sequential.paths import Crowd, Node
 from cedcli.model.blocks import distinct_rows
 from cedcli.model.layout import Parameters
-from cedcli.model.populations import blend, chunks, draw_strata, strata_chances
+from cedcli.model.populations import blend, chunks, strata_chances
 from cedcli.model.posterior import Posterior
 
 CHUNK_CELLS = 50_000  # draw-person pairs
@@ -24,16 +24,17 @@ class _NewPeople(Crowd):
         parameters: Parameters,
         baseline: Array,
         weights: Array,
+        averages: Array,
         scores: Array,
     ) -> None:
         self._posterior, self._scores = posterior, scores
         self.parameters, self.baseline, self.weights = parameters, baseline, weights
-        self._spread = np.sqrt(
-            posterior.layout.cluster_variances(parameters.values), dtype=np.float32
-        )
+        self.averages = averages
+        variances = posterior.layout.cluster_variances(parameters.values, slice(None), baseline)
+        self._spread = np.sqrt(variances)
 
     def respond(self, node: Node, *, feeds: bool) -> tuple[Array, Array, Array]:
-        family = self._posterior.mixture.responses[node.response].family
+        family = node.family
         spread = self._spread[self._posterior.layout.cell_predictors[node.response][node.cell]]
         values = mean = family.mean(node.predictor, spread, node.extras)
         if feeds:
@@ -50,7 +51,7 @@ class SuperCrowds:
     That is unbiased, and adds far less noise than independent scores would.
     """
 
-    def __init__(self, posterior: Posterior, complier: int) -> None:
+    def __init__(self, posterior: Posterior, complier: int, averages: Array) -> None:
         self._posterior, self._complier = posterior, complier
         mixture = posterior.mixture
         baseline = mixture.design.matrix[:, : 1 + mixture.design.covariates]
@@ -60,7 +61,8 @@ class SuperCrowds:
             order = order.repeat(-(-FEWEST_POINTS // len(order)))
             starts = np.arange(len(order))
         self._baseline = baseline[order[starts]].T.astype(np.float32, order="C")
-        self._weights = (np.diff(starts, append=len(order)) / len(order)).astype(np.float32)
+        own = np.add.reduceat(averages[:, order], starts, axis=1)
+        self._averages = (own / own.sum(axis=1, keepdims=True)).astype(np.float32)
         # Powers of this number make the most even of Kronecker sequences (Roberts, 2018).
         dimensions, root = int(np.prod(self._shape)), 2.0
         for _ in range(50):
@@ -72,19 +74,19 @@ class SuperCrowds:
     def __call__(
         self, parameters: Parameters, generator: np.random.Generator
     ) -> Iterator[tuple[Array, Crowd]]:
-        """Each crowd, after its (draw, stratum) part of the shares."""
-        draws, points = len(parameters.values), len(self._weights)
+        """Each crowd, after its (average, draw, stratum) part of the shares."""
+        draws, points = len(parameters.values), self._baseline.shape[1]
         shifts = generator.integers(points, size=(len(self._scores), draws))
         for some in chunks(points, max(CHUNK_CELLS // draws, 1)):
-            baseline = self._baseline[:, some]
-            mass = strata_chances(self._posterior, parameters, baseline) * self._weights[some]
+            baseline, averages = self._baseline[:, some], self._averages[:, some]
+            mass = strata_chances(self._posterior, parameters, baseline)
             windows = np.lib.stride_tricks.sliding_window_view(self._scores, mass.shape[-1], axis=1)
             scores = windows[np.arange(len(shifts))[:, None], (shifts + some.start) % points]
             scores = scores.reshape(*self._shape, *mass.shape[1:])
             weights = mass[self._complier].astype(np.float32)
             yield (
-                mass.sum(axis=-1).T,
-                _NewPeople(self._posterior, parameters, baseline, weights, scores),
+                (mass @ averages.T).T,
+                _NewPeople(self._posterior, parameters, baseline, weights, averages, scores),
             )
 
 
@@ -101,7 +103,8 @@ class _TrialPeople(Crowd):
         design = source.posterior.mixture.design
         self.parameters, self.weights = parameters, weights
         self.baseline = design.matrix[people, : 1 + design.covariates].T
-        self._levels: dict[int, Array] = {}
+        self.averages = source.averages[:, people]
+        self._levels: dict[int, tuple[Array, Array]] = {}
 
     def _own_cells(self, response: int) -> Array:
         """Where their observed value came from, if they are compliers; -1 if they have none."""
@@ -109,52 +112,60 @@ class _TrialPeople(Crowd):
         cells = observed.observed_cell[self._people, self._source.complier]
         return np.where(np.isnan(observed.values[self._people]), -1, cells)
 
-    def _level(self, response: int) -> Array:
-        """What a person's values of one response have in common, whatever their history."""
+    def _scores(self, response: int) -> tuple[Array, Array]:
+        """Of a person's observed value; and what their values share, whatever their history."""
         source, own = self._source, self._own_cells(response)
         if response not in self._levels:
-            self._levels[response] = level = self._generator.standard_normal(self.weights.shape)
-            for cell in np.unique(own[own >= 0]).tolist() if source.loading else ():
-                scores = source.posterior.scores(
-                    self.parameters, response, cell, self._people[own == cell], self._generator
+            level = self._generator.standard_normal(self.weights.shape)
+            self._levels[response] = scores, _ = np.zeros(level.shape), level
+            needed = source.loading or source.posterior.mixture.responses[response].family.censored
+            for cell in np.unique(own[own >= 0]).tolist() if needed else ():
+                some = own == cell
+                scores[:, some] = source.posterior.scores(
+                    self.parameters, response, cell, self._people[some], self._generator
                 )
-                level[:, own == cell] = blend(scores, source.loading, self._generator)
+                level[:, some] = blend(scores[:, some], source.loading, self._generator)
         return self._levels[response]
 
     def respond(self, node: Node, *, feeds: bool) -> tuple[Array, Array, Array]:
         mixture, layout = self._source.posterior.mixture, self._source.posterior.layout
         observed, predictor = mixture.responses[node.response], node.predictor
         if mixture.cluster is not None:
-            loading = layout.set_loading[layout.cell_predictors[node.response][node.cell]]
-            predictor = (
-                predictor + (loading @ self.parameters.effects)[:, mixture.cluster[self._people]]
-            )
+            own = layout.cell_predictors[node.response][[node.cell]]
+            cluster, effects = mixture.cluster[self._people], self.parameters.effects
+            predictor = predictor + layout.cluster_offsets(effects, own, self.baseline, cluster)[0]
         trials = None if observed.trials is None else observed.trials[self._people]
-        score = blend(self._level(node.response), self._source.loading, self._generator)
-        seen = self._own_cells(node.response) == node.cell
-        drawn = observed.family.quantiles(predictor, trials, node.extras, score)
-        values = np.where(seen, observed.values[self._people], drawn)
-        return values, values if trials is None else values / trials, seen
+        own_score, level = self._scores(node.response)
+        score = blend(level, self._source.loading, self._generator)
+        kept = seen = self._own_cells(node.response) == node.cell
+        if node.family.censored:
+            score, kept = (
+                np.where(seen, own_score, score),
+                seen & (observed.values[self._people] > 0),
+            )
+        drawn = node.family.quantiles(predictor, trials, node.extras, score)
+        values = np.where(kept, observed.values[self._people], drawn)
+        return values, node.family.summary(values) / (1 if trials is None else trials), seen
 
 
 class FiniteCrowds:
     """The trial's own people: what was observed is kept, and the rest drawn through a copula."""
 
-    def __init__(self, posterior: Posterior, complier: int, correlation: float) -> None:
+    def __init__(
+        self, posterior: Posterior, complier: int, averages: Array, correlation: float
+    ) -> None:
         self.posterior, self.complier, self.loading = posterior, complier, np.sqrt(correlation)
+        self.averages = averages
         self._people = np.flatnonzero(posterior.mixture.possible[:, complier])
 
     def __call__(
-        self, parameters: Parameters, generator: np.random.Generator
+        self, parameters: Parameters, strata: Array, generator: np.random.Generator
     ) -> Iterator[tuple[Array, Crowd]]:
-        mixture = self.posterior.mixture
-        strata = np.empty((len(parameters.values), mixture.people), np.int8)
-        for block, chosen in draw_strata(self.posterior, parameters, generator):
-            strata[:, block.people] = np.array(block.strata)[chosen]
-        shares = np.column_stack([(strata == at).mean(axis=1) for at in range(len(mixture.strata))])
+        count = len(self.posterior.mixture.strata)
+        shares = np.stack([self.averages @ (strata == at).T for at in range(count)], axis=-1)
         for some in chunks(len(self._people), max(CHUNK_CELLS // len(strata), 1)):
             people = self._people[some]
-            weights = (strata[:, people] == self.complier) / mixture.people
+            weights = 1.0 * (strata[:, people] == self.complier)
             yield (
                 shares * (not some.start),
                 _TrialPeople(self, parameters, people, weights, generator),

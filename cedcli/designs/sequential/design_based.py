@@ -40,6 +40,7 @@ class Weighted:
 
     def _mean(self, weights: Array, values: Array) -> Mean:
         values = np.where(weights == 0, 0, values)
+        weights = weights * self._trial.regressors.averaging.weight
         weights = weights / (weights.sum() or np.nan)
         value, shares = float(weights @ values), np.bincount(self._unit, weights)
         # As in CR2: a unit's own pull on the mean shrinks its residual.
@@ -100,7 +101,7 @@ class Weighted:
     def inequalities(self) -> Iterator[Inequality]:
         """Under exclusion, the signed weights give the compliers' share with each outcome."""
         trial, people = self._trial, len(self._trial.arm)
-        ranges = outcome_ranges(trial.final.rates)
+        ranges = {} if trial.final.pseudo else outcome_ranges(trial.final.rates)
         for comparison in self._menu.comparisons:
             for name in comparison.members if comparison.kind == "sequences" else ():
                 signed = self._weights.signed(self._menu.regimes[name].rules)

@@ -1,4 +1,4 @@
-"""From draws of the parameters to draws of every effect of a sequential trial."""
+"""From draws of the parameters to draws of a sequential trial's effects."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.config.schema import Config
-from cedcli.designs.effects import Effect
+from cedcli.designs.effects import RATIO, Key, on_scale, ratio
 from cedcli.designs.sequential.correction import SignedCorrection
 from cedcli.designs.sequential.crowds import FiniteCrowds, SuperCrowds
 from cedcli.designs.sequential.eligibility import Eligibility
@@ -15,6 +15,7 @@ from cedcli.designs.sequential.paths import Crowd, Paths
 from cedcli.designs.sequential.regimes import Menu
 from cedcli.designs.sequential.trial import Trial
 from cedcli.designs.sequential.weights import Weights
+from cedcli.model.families.base import Family
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
@@ -27,7 +28,7 @@ def _is_corrected(config: Config, trial: Trial, measurement: Measurement) -> boo
     return family is Flexible or (overflexible and not family.assumes_shape)
 
 
-class SequentialEstimands:
+class SequentialEffects:
     def __init__(
         self,
         config: Config,
@@ -36,6 +37,7 @@ class SequentialEstimands:
         weights: Weights,
         menu: Menu,
         posterior: Posterior,
+        outcome: Family,
     ) -> None:
         self._strata, self._menu, self._responses = trial.strata, menu, posterior.mixture.responses
         self._measurements = own = list(measurements(trial, eligibility))
@@ -47,46 +49,55 @@ class SequentialEstimands:
         self._response_of = np.array([index for index, _ in targets])
         self._place = {(own[index].name, each.name): at for at, (index, each) in enumerate(targets)}
         self._static = np.array([regime.name[0].isdigit() for _, regime in targets])
-        self._paths = Paths(trial, eligibility, own, posterior, targets)
-        self._correlation = config.estimands.outcome_correlation
-        self._super = SuperCrowds(posterior, trial.strata.complier)
-        self._finite = FiniteCrowds(posterior, trial.strata.complier, self._correlation)
+        self._paths = Paths(trial, eligibility, own, posterior, targets, outcome)
+        self._correlation, self._ratios = (
+            config.estimands.outcome_correlation,
+            config.estimands.ratios,
+        )
+        averages = trial.regressors.averaging.table()
+        self._super = SuperCrowds(posterior, trial.strata.complier, averages)
+        self._finite = FiniteCrowds(posterior, trial.strata.complier, averages, self._correlation)
         self._corrections = {
             index: SignedCorrection(
                 posterior,
                 index,
                 trial.strata.possible(trial.stages[: each.stages]),
-                np.column_stack([weights.signed(one.rules) for one in menu.needed(each.name)])
-                * weights.staying[each.name][:, None],
+                np.column_stack(
+                    [
+                        signed * weights.staying[each.name] * average
+                        for signed in (weights.signed(one.rules) for one in menu.needed(each.name))
+                        for average in averages
+                    ]
+                ),
             )
             for index, each in enumerate(own)
             if _is_corrected(config, trial, each) and menu.needed(each.name)
         }
 
-        self._names = sorted(config.estimands.population, reverse=True)
         blank = np.ones((1, len(trial.strata.names))), np.ones((1, len(targets)))
-        keys = [key for key, _ in self._each(*blank)]
-        self.effects = [Effect(*key, "", name) for name in self._names for key in keys]
+        keys = [(*key, "") for key, _ in self._each(*blank)]
+        self.keys: dict[str, list[Key]] = {"super": keys, "finite": keys}
         self.anchors = [
-            comparison.key("LATE", *pair)
+            (comparison.key("LATE", *pair), "complier", "")
             for comparison in menu.comparisons
             for pair in comparison.pairs
             if pair[1] == comparison.pairs[0][1] and comparison.kind != "scan"
         ]
-        self._anchored = [keys.index((name, "complier")) for name in self.anchors]
 
     def _each(self, shares: Array, means: Array) -> Iterator[tuple[tuple[str, str], Array]]:
-        for name, share in zip(self._strata.names, shares.T, strict=True):
-            yield ("share", name), share
+        for stratum, name in enumerate(self._strata.names):
+            yield ("share", name), shares[..., stratum]
         for comparison in self._menu.comparisons:
-            every = {
-                n: means[:, at] for (of, n), at in self._place.items() if of == comparison.response
-            }
+            response = comparison.response
+            every = {n: means[..., at] for (of, n), at in self._place.items() if of == response}
             own = {name: every[name] for name in comparison.members}
             for name, mean in own.items():
                 yield (comparison.key("mean", name), "complier"), mean
             for one, other in comparison.pairs:
-                yield (comparison.key("LATE", one, other), "complier"), every[one] - every[other]
+                name = comparison.key("LATE", one, other)
+                yield (name, "complier"), every[one] - every[other]
+                if self._ratios and not response:
+                    yield (on_scale(name, RATIO), "complier"), ratio(every[one], every[other])
             table = np.array([*own.values()])
             for estimand, signed in (
                 ("best_high", table),
@@ -100,19 +111,22 @@ class SequentialEstimands:
         """The strata's shares; then for each target its mean, and the part that was observed."""
         parts = [(shares, self._paths.totals(crowd)) for shares, crowd in crowds]
         shares, totals = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
-        compliers = shares[:, [self._strata.complier]]
+        compliers = shares[..., [self._strata.complier]]
         means, seen = totals / np.where(compliers > 0, compliers, np.nan)
         return shares, means, seen
 
     def _offsets(
         self, parameters: Parameters, shares: Array, generator: np.random.Generator
     ) -> Array:
-        offsets = np.zeros((len(shares), len(self._response_of)))
+        averages, draws, _ = shares.shape
+        offsets = np.zeros((averages, draws, len(self._response_of)))
         for index, correction in self._corrections.items():
             stages = self._measurements[index].stages
             so_far = [set(types[:stages]) == {"complier"} for types in self._strata.types]
-            total = correction(parameters, generator)
-            offsets[:, self._response_of == index] = total / (shares @ so_far)[:, None]
+            total = (
+                correction(parameters, generator).reshape(draws, -1, averages).transpose(2, 0, 1)
+            )
+            offsets[..., self._response_of == index] = total / (shares @ so_far)[..., None]
         return offsets
 
     def _finite_offsets(self, offsets: Array, seen: Array) -> Array:
@@ -120,34 +134,34 @@ class SequentialEstimands:
         result = offsets * (1 - seen + self._correlation * seen)
         for index in self._corrections:
             own = self._response_of == index
-            parts = seen[:, own & self._static]
+            parts = seen[..., own & self._static]
             # Those who were not randomized again are seen under several sequences.
-            parts = parts / np.maximum(parts.sum(axis=1, keepdims=True), 1)
-            passed_on = np.vecdot(parts, offsets[:, own & self._static])
-            result[:, own] -= self._correlation * passed_on[:, None]
+            parts = parts / np.maximum(parts.sum(axis=-1, keepdims=True), 1)
+            passed_on = np.vecdot(parts, offsets[..., own & self._static])
+            result[..., own] -= self._correlation * passed_on[..., None]
         return result
 
     def _values(self, shares: Array, means: Array) -> Array:
         for index, response in enumerate(self._responses):
-            own = means[:, self._response_of == index]
+            own = means[..., self._response_of == index]
             if index in self._corrections:
                 own = own.clip(np.nanmin(response.values), np.nanmax(response.values))
-            means[:, self._response_of == index] = (
+            means[..., self._response_of == index] = (
                 response.family.location + response.family.scale * own
             )
-        return np.column_stack([values for _, values in self._each(shares, means)])
+        return np.stack([values for _, values in self._each(shares, means)], axis=-1)
 
     def __call__(
-        self, parameters: Parameters, generator: np.random.Generator
-    ) -> tuple[Array, Array]:
+        self, parameters: Parameters, strata: Array | None, generator: np.random.Generator
+    ) -> dict[str, Array]:
         shares, means, _ = self._means(self._super(parameters, generator))
         offsets = self._offsets(parameters, shares, generator)
         values = {"super": self._values(shares, means + offsets)}
-        if "finite" in self._names:
-            shares, means, seen = self._means(self._finite(parameters, generator))
+        if strata is not None:
+            shares, means, seen = self._means(self._finite(parameters, strata, generator))
             values["finite"] = self._values(shares, means + self._finite_offsets(offsets, seen))
-        return np.hstack([values[name] for name in self._names]), values["super"][:, self._anchored]
+        return values
 
-    def rest_on_separation(self) -> list[bool]:
+    def rest_on_separation(self) -> set[Key]:
         """Even a sequence that only compliers show has intermediates that they show mixed."""
-        return [effect.estimand != "share" for effect in self.effects]
+        return {key for key in self.keys["super"] if key[0] != "share"}

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.config.schema import Config
+from cedcli.config.load import Settings
 from cedcli.data.outcome import Outcome
-from cedcli.designs.responses import SHAPES, prepared, sure_cells, written_priors
+from cedcli.designs.responses import prepared, shape_of, sure_cells, written_priors
 from cedcli.designs.sequential.eligibility import Eligibility
 from cedcli.designs.sequential.stages import extended, spelled
 from cedcli.designs.sequential.trial import Trial
 from cedcli.designs.uptake import UPTAKE
+from cedcli.model.families.base import Family
 from cedcli.model.families.binomial import Bernoulli
 from cedcli.model.mixture import Cell, Mixture, Regression, Response
 
@@ -52,7 +53,9 @@ def _histories(trial: Trial, eligibility: list[Eligibility], types: tuple[str, .
     return history
 
 
-def _cells(trial: Trial, eligibility: list[Eligibility]) -> tuple[list[Cell], Array, Array]:
+def _cells(
+    trial: Trial, eligibility: list[Eligibility], family: Family
+) -> tuple[list[Cell], Array, Array]:
     """After the stages of `eligibility`: the cells, each person's, and their possible strata."""
     stages, strata = trial.stages[: len(eligibility)], trial.strata
     possible = strata.possible(stages)
@@ -68,19 +71,19 @@ def _cells(trial: Trial, eligibility: list[Eligibility]) -> tuple[list[Cell], Ar
         observed[members, stratum] = len(cells) + places[place]
         for history in histories:
             label = f"{name}({history})"
-            cells.append(Cell(label, stratum, Regression(label, stratum, SHAPES["1" in history])))
+            shape = shape_of(family, "1" in history)
+            cells.append(Cell(label, stratum, Regression(label, stratum, shape)))
     return cells, observed, possible
 
 
-def build_mixture(config: Config, trial: Trial, eligibility: list[Eligibility]) -> Mixture:
-    priors, responses, inputs = config.priors, [], list[int]()
+def build_mixture(settings: Settings, trial: Trial, eligibility: list[Eligibility]) -> Mixture:
+    config, responses, inputs = settings.config, [], list[int]()
+    slopes = {k: trial.design.columns(v) for k, v in trial.regressors.cluster_slopes.items()}
     for name, stages, observed, decides in measurements(trial, eligibility):
-        cells, observed_cell, possible = _cells(trial, eligibility[:stages])
         family, values = prepared(observed)
+        cells, observed_cell, possible = _cells(trial, eligibility[:stages], family)
         part = f"eligible.stage_{stages + 1}" if decides else "outcome"
-        written = written_priors(
-            priors.intermediate if name else priors.outcome, priors.standardize
-        )
+        written = written_priors(settings, "intermediate" if name else "outcome")
         responses.append(
             Response(
                 name=f"intermediate.{name}" if name else part,
@@ -93,6 +96,7 @@ def build_mixture(config: Config, trial: Trial, eligibility: list[Eligibility]) 
                 slopes=config.model.slopes,
                 cluster_effects=config.cluster_effects,
                 priors={} if decides else written,
+                cluster_slopes=() if decides else slopes["outcome"],
                 inputs=tuple(inputs),
             )
         )
@@ -103,5 +107,6 @@ def build_mixture(config: Config, trial: Trial, eligibility: list[Eligibility]) 
         design=trial.design,
         cluster=trial.cluster.codes if trial.cluster else None,
         responses=tuple(responses),
-        strata_priors=written_priors(priors.strata, priors.standardize),
+        strata_priors=written_priors(settings, "strata"),
+        cluster_slopes=slopes["strata"],
     )

@@ -16,6 +16,7 @@ from cedcli.designs.sequential.model import Measurement
 from cedcli.designs.sequential.regimes import Regime
 from cedcli.designs.sequential.stages import NOT_RANDOMIZED
 from cedcli.designs.sequential.trial import Trial
+from cedcli.model.families.base import Family
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
 
@@ -27,6 +28,7 @@ class Node(NamedTuple):
 
     response: int
     cell: int
+    family: Family
     predictor: Array  # without cluster effects
     extras: list[Array]
 
@@ -37,6 +39,7 @@ class Crowd(ABC):
     parameters: Parameters
     baseline: Array  # (design column, person)
     weights: Array  # (draw, person): how much of each is a complier
+    averages: Array  # (average, person): how much each counts
 
     @abstractmethod
     def respond(self, node: Node, *, feeds: bool) -> tuple[Array, Array, Array]:
@@ -51,25 +54,28 @@ class Paths:
         measurements: list[Measurement],
         posterior: Posterior,
         targets: list[Target],
+        outcome: Family,
     ) -> None:
         self._trial, self._eligibility, self._measurements = trial, eligibility, measurements
         self._posterior, self._targets = posterior, targets
+        self._families = [*(each.family for each in posterior.mixture.responses[:-1]), outcome]
         self._cells = [
             {cell.name: index for index, cell in enumerate(response.cells)}
             for response in posterior.mixture.responses
         ]
 
     def totals(self, crowd: Crowd) -> Array:
-        """(2, draw, target): weighted sums of the responses, and of whether they were observed."""
-        result = np.zeros((2, len(crowd.weights), len(self._targets)))
+        """(2, average, draw, target): sums of the responses, and of whether they were observed."""
+        result = np.zeros((2, len(crowd.averages), len(crowd.weights), len(self._targets)))
         masks = dict.fromkeys(range(len(self._targets)), np.array(True))
         for response, amount, seen, own in self._walk(crowd, 0, "", {}, masks):
             for total, values in zip(result, (amount, seen)[: 1 + bool(seen.ndim)], strict=False):
                 weighted = crowd.weights * values
-                whole = weighted.sum(axis=1)
+                whole = crowd.averages @ weighted.T
                 for target, mask in own.items():
                     if self._targets[target][0] == response:
-                        total[:, target] += (weighted * mask).sum(axis=1) if mask.ndim else whole
+                        part = crowd.averages @ (weighted * mask).T if mask.ndim else whole
+                        total[..., target] += part
         return result
 
     def _node(self, crowd: Crowd, at: int, history: str, drawn: dict[int, Array]) -> Node:
@@ -81,7 +87,8 @@ class Paths:
         for column in response.inputs:
             predictor += coefficients[:, [column]] * drawn[column]
         extras = layout.extras_of(crowd.parameters.values, response.family, [regression])
-        return Node(at, cell, predictor, [each[0].astype(predictor.dtype) for each in extras])
+        extras = [each[0].astype(predictor.dtype) for each in extras]
+        return Node(at, cell, self._families[at], predictor, extras)
 
     def _walk(
         self, crowd: Crowd, at: int, history: str, drawn: dict[int, Array], masks: dict[int, Array]

@@ -108,7 +108,7 @@ def read_stage(
 
     intermediates = {}
     for name, each in stage.intermediates.items():
-        intermediates[name] = read_outcome(columns[each.column], each, None, each.family)
+        intermediates[name] = read_outcome(columns[each.column], each, each.family)
         coding[each.column] = intermediates[name].description
     probability = None
     if stage.probability:

@@ -50,8 +50,8 @@ class Strata(NamedTuple):
 def find_strata(assumptions: Assumptions, stages: list[Stage], taken: list[Column]) -> Strata:
     evidence = [(c, each.assignment, each.uptake) for c, each in zip(taken, stages, strict=True)]
     if assumptions.compliance == "by_stage":
-        return Strata(list(product(*(find_types(assumptions.strata, *e)[0] for e in evidence))))
-    names = find_types(assumptions.strata, *evidence[0])[0]
+        return Strata(list(product(*(find_types(assumptions, *e)[0] for e in evidence))))
+    names = find_types(assumptions, *evidence[0])[0]
     if assumptions.strata is None:
         names += [
             name

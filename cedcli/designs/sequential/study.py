@@ -9,10 +9,10 @@ import pandas as pd
 from cedcli.analysis.findings import Inequality, contradictions, design_table
 from cedcli.config.load import Settings
 from cedcli.config.relevance import Found
-from cedcli.designs.effects import Estimands
+from cedcli.designs.effects import DesignEffects
 from cedcli.designs.sequential.design_based import Weighted
 from cedcli.designs.sequential.eligibility import eligibilities
-from cedcli.designs.sequential.estimands import SequentialEstimands
+from cedcli.designs.sequential.estimands import SequentialEffects
 from cedcli.designs.sequential.histories import history_table
 from cedcli.designs.sequential.model import build_mixture
 from cedcli.designs.sequential.regimes import Menu
@@ -20,6 +20,7 @@ from cedcli.designs.sequential.strata import SHOWN_BY
 from cedcli.designs.sequential.trial import Trial, read_trial
 from cedcli.designs.sequential.weights import Weights
 from cedcli.designs.study import Study
+from cedcli.model.families.base import Family
 from cedcli.model.mixture import Mixture
 from cedcli.model.posterior import Posterior
 
@@ -53,14 +54,14 @@ class SequentialStudy(Study):
         return Found(trial.outcome.family, clustered, slopes, families, len(families) > 1)
 
     def mixture(self) -> Mixture:
-        return build_mixture(self.config, self.trial, self._eligibility)
+        return build_mixture(self.settings, self.trial, self._eligibility)
 
     def cluster_names(self) -> list[str]:
         return self.trial.cluster.names if self.trial.cluster else []
 
-    def estimands(self, posterior: Posterior) -> Estimands:
-        return SequentialEstimands(
-            self.config, self.trial, self._eligibility, self._weights, self._menu, posterior
+    def _effects(self, posterior: Posterior, family: Family) -> DesignEffects:
+        return SequentialEffects(
+            self.config, self.trial, self._eligibility, self._weights, self._menu, posterior, family
         )
 
     def design_table(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from cedcli.config.load import Settings
 from cedcli.data.column import Column
 from cedcli.data.outcome import Outcome
 from cedcli.designs import participants
+from cedcli.designs.outcome import read_final_outcome
 from cedcli.designs.randomization import (
     Groups,
     read_blocks,
@@ -21,6 +22,7 @@ from cedcli.designs.randomization import (
 from cedcli.designs.regressors import MOST_INDICATED_BLOCKS, read_regressors
 from cedcli.designs.sequential.stages import (
     Stage,
+    extended,
     read_stage,
     require_assignments,
     roles,
@@ -48,7 +50,7 @@ class Trial(participants.Participants):
     @cached_property
     def design(self) -> Design:
         later = {name: each.values for name, each in self.intermediates.items()}
-        return Design.standardize(self.design_columns, len(self.arm), later)
+        return Design.standardize(self.design_columns, len(self.arm), self.regressors.free, later)
 
     def column_of(self, name: str) -> int:
         return 1 + self.design.names.index(name)
@@ -114,7 +116,10 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     read = [read_stage(stage, columns, first=not at) for at, stage in enumerate(data.stages)]
     recorded = [stage for stage, _ in read]
     arm, uptake = recorded[0].assignment.astype(int), recorded[0].uptake
-    outcome = participants.read_final_outcome(config, columns, arm)
+    history = np.ones(len(arm), int)
+    for stage in recorded:
+        history = extended(extended(history, stage.symbols), np.nan_to_num(stage.uptake, nan=2))
+    outcome = read_final_outcome(settings, columns, arm, history)
     require_assignments(recorded, assigned, outcome)
 
     strata = find_strata(config.assumptions, recorded, taken)
@@ -127,7 +132,7 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
 
     cluster = _read_clusters(columns[data.cluster], assigned[0], arm) if data.cluster else None
     block = _read_blocks(columns[data.block], arm, cluster) if data.block else None
-    covariates, blocks = read_regressors(config, columns, arm, cluster, block)
+    regressors = read_regressors(config, columns, arm, cluster, block)
     coding = {k: v for _, own in read for k, v in own.items()}
     coding[data.outcome.column] = outcome.description
     return Trial(
@@ -136,9 +141,8 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
         outcome=outcome,
         cluster=cluster,
         block=block,
-        covariates=covariates,
-        block_columns=blocks[data.block].columns if data.block else {},
-        coding=participants.codings(coding, covariates | blocks),
+        regressors=regressors,
+        coding=participants.codings(coding, regressors),
         recorded=recorded,
         stages=stages,
         final=final,

@@ -23,6 +23,13 @@ class Extra(NamedTuple):
     entries: tuple[str, ...] | None = None
 
 
+class Options(NamedTuple):
+    """What a config may say of a family."""
+
+    link: str = "logit"
+    horizon: float = np.inf
+
+
 class Density(ABC):
     """Outcomes at predictors that are (cell, chain, person). Values are as `encode` gives them."""
 
@@ -58,6 +65,9 @@ class Family(ABC):
     measure: ClassVar[str]  # what a mean of this outcome is called
     requirement: ClassVar[str]  # completes "each outcome must be ..."
     takes_trials: ClassVar[bool] = False
+    takes_exposure: ClassVar[bool] = False  # it is passed in the place of the trials
+    censored: ClassVar[bool] = False  # whether a negative value is a censored time
+    links: ClassVar[tuple[str, ...]] = ("logit",)
     assumes_shape: ClassVar[bool] = True
     encodes_missing: ClassVar[bool] = False  # whether NaN, encoded, has a density of 1
     linear: ClassVar[bool] = False  # whether the predictor is in the outcome's units
@@ -71,12 +81,20 @@ class Family(ABC):
     typical_predictor = 0.0  # the link of the overall mean
 
     @abstractmethod
-    def __init__(self, values: Array, trials: Array | None) -> None: ...
+    def __init__(self, values: Array, trials: Array | None, options: Options) -> None: ...
 
     @staticmethod
     @abstractmethod
     def accepts(values: Array) -> Array:
         """Which values meet the requirement."""
+
+    def scales(self) -> "dict[str, Family]":
+        """Itself, and any copy that takes another `summary` of an outcome, with that one's name."""
+        return {"": self}
+
+    def summary(self, values: Array) -> Array:
+        """Of complete outcomes: what a `mean` is the mean of."""
+        return values
 
     def coarsen(self, values: Array) -> Array:
         """Equal where the likelihood cannot tell two values apart."""
@@ -123,6 +141,21 @@ class ParametricFamily(Family):
         self, predictor: Array, trials: Array | None, extras: list[Array], draw: Array
     ) -> Ranks:
         return self.density(predictor, trials, [extra[:, 0][draw] for extra in extras])
+
+
+class PositiveFamily(ParametricFamily):
+    measure = "mean"
+    requirement = "above 0"
+    links = ("log",)
+
+    @staticmethod
+    def accepts(values: Array) -> Array:
+        return values > 0
+
+
+def summed(values: Array, weight: Array | None) -> Array:
+    """Over the people, as a derivative by an extra is."""
+    return (values.sum(axis=-1) if weight is None else np.vecdot(values, weight))[..., None]
 
 
 def weighted(values: Array, weight: Array | None) -> Array:

@@ -4,28 +4,17 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.special import digamma, gammaln, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from cedcli.arrays import ONE, Array, capped
-from cedcli.model.families.base import Distribution, Extra, weighted
+from cedcli.model.families.base import Distribution, Extra, summed, weighted
 from cedcli.model.families.binomial import Binomial
+from cedcli.model.families.counts import log_rising
 from cedcli.model.priors import Prior
 
 MOST_TRIALS = 10_000  # a rank takes one term for each trial
 TABLE_CELLS = 200_000
 SMALLEST_TAIL = 1e-15
-
-
-def _log_rising(start: Array, steps: Array) -> tuple[Array, Array]:
-    """log(Gamma(start + steps) / Gamma(start)), and its derivative by `start`."""
-    end = start + steps
-    if end.itemsize == 8:
-        return gammaln(end) - gammaln(start), digamma(end) - digamma(start)
-    # Single precision only steers, so Stirling's series will do, taken one step further on.
-    low, high = ONE / (start + ONE), ONE / (end + ONE)
-    growth, gap = np.log(low / high), low - high
-    value = (start + 0.5) * growth - steps * (np.log(high) + ONE) - gap / 12 - np.log(end / start)
-    return value, growth + gap * (0.5 + (low + high) / 12) + steps / start / end
 
 
 class BetaBinomialDistribution(Distribution):
@@ -39,7 +28,7 @@ class BetaBinomialDistribution(Distribution):
     def _rising(self, values: Array) -> list[tuple[Array, Array]]:
         if not self._terms:
             starts = self._for, self._against, self._precision
-            self._terms = [*map(_log_rising, starts, (values, self._trials - values, self._trials))]
+            self._terms = [*map(log_rising, starts, (values, self._trials - values, self._trials))]
         return self._terms
 
     def log_density(self, values: Array) -> Array:
@@ -51,7 +40,7 @@ class BetaBinomialDistribution(Distribution):
         spread = self._for * self._against / self._precision
         weighted(np.multiply(cases - others, spread, out=out), weight)
         by_precision = (cases * self._for + others * self._against) / self._precision - both
-        return [weighted(by_precision, weight).sum(axis=-1, keepdims=True)]
+        return [summed(by_precision, weight)]
 
     def _tables(self) -> Iterator[tuple[Array, Array]]:
         """Some people with one number of trials, and their (count, person) P(count or fewer)."""
@@ -89,6 +78,6 @@ class BetaBinomial(Binomial):
     name = "beta_binomial"
     extras = (Extra("precision", Prior("lognormal", (3, 1.5)), log_start=(2.5, 0.5)),)
 
-    def density(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Distribution:
+    def _given(self, log_odds: Array, trials: Array | None, extras: list[Array]) -> Distribution:
         assert trials is not None
-        return BetaBinomialDistribution(predictor, trials, *extras)
+        return BetaBinomialDistribution(log_odds, trials, *extras)

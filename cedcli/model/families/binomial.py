@@ -1,13 +1,13 @@
-"""Cases out of a number of trials, and the one-trial case, with a logit link."""
+"""Cases out of a number of trials, and the one-trial case."""
 
 from typing import Any
 
 import numpy as np
 
 from cedcli.arrays import ONE, Array, capped
-from cedcli.model.families.base import Distribution, ParametricFamily, weighted
+from cedcli.model.families.base import Distribution, Options, ParametricFamily, weighted
 from cedcli.model.families.counts import CountDistribution, is_count
-from cedcli.model.families.logistic import mean_probability
+from cedcli.model.families.links import LINKS, Linked
 
 
 class BinomialDistribution(CountDistribution):
@@ -44,18 +44,26 @@ class Binomial(ParametricFamily):
     measure = "proportion"
     requirement = "a whole number of cases, 0 or more"
     takes_trials = True
+    links = tuple(LINKS)
     cluster_sd = 2  # on the log odds, 1 makes intervals too short when clusters are few
     accepts = staticmethod(is_count)
 
-    def __init__(self, values: Array, trials: Array | None) -> None:
+    def __init__(self, values: Array, trials: Array | None, options: Options) -> None:
         overall = values.sum() / (len(values) if trials is None else trials.sum())
-        self.typical_predictor = float(np.log(overall / (1 - overall)))
+        self._link = LINKS[options.link]
+        self.typical_predictor = float(self._link.of(overall))
+
+    def _given(self, log_odds: Array, trials: Array | None, extras: list[Array]) -> Distribution:
+        return BinomialDistribution(log_odds, trials)
 
     def density(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Distribution:
-        return BinomialDistribution(predictor, trials)
+        if self._link.log_odds is None:
+            return self._given(predictor, trials, extras)
+        log_odds, slope = self._link.log_odds(predictor)
+        return Linked(self._given(log_odds, trials, extras), slope)
 
     def mean(self, predictor: Array, spread: Array, extras: list[Array]) -> Array:
-        return mean_probability(predictor, spread)
+        return self._link.mean(predictor, spread)
 
 
 class Bernoulli(Binomial):

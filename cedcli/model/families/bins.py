@@ -24,9 +24,10 @@ def _boundaries(counts: Array) -> list[int]:
 
 
 class Bins:
-    def __init__(self, values: Array) -> None:
-        self.ordered = np.sort(values)
-        boundaries = np.array(_boundaries(np.unique(values, return_counts=True)[1]))
+    def __init__(self, values: Array, *, merged: bool) -> None:
+        """Unless `merged`, each distinct value is a bin."""
+        self.ordered, counts = np.sort(values), np.unique(values, return_counts=True)[1]
+        boundaries = np.array(_boundaries(counts) if merged else [0, *counts.cumsum()])
         self.starts, self.sizes = boundaries[:-1], np.diff(boundaries)
         self.means = np.add.reduceat(self.ordered, self.starts) / self.sizes
 

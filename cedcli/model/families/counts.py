@@ -9,9 +9,9 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import digamma, gammaln, ndtr, ndtri
 
-from cedcli.arrays import Array
+from cedcli.arrays import ONE, Array
 from cedcli.model.families.base import Distribution
 
 MOST_TERMS = 100
@@ -21,6 +21,18 @@ LARGEST_SCORE = 37.0  # further out, tail probabilities underflow
 
 def is_count(values: Array) -> Array:
     return (values >= 0) & (values == np.floor(values))
+
+
+def log_rising(start: Array, steps: Array) -> tuple[Array, Array]:
+    """log(Gamma(start + steps) / Gamma(start)), and its derivative by `start`."""
+    end = start + steps
+    if end.itemsize == 8:
+        return gammaln(end) - gammaln(start), digamma(end) - digamma(start)
+    # Single precision only steers, so Stirling's series will do, taken one step further on.
+    low, high = ONE / (start + ONE), ONE / (end + ONE)
+    growth, gap = np.log(low / high), low - high
+    value = (start + 0.5) * growth - steps * (np.log(high) + ONE) - gap / 12 - np.log(end / start)
+    return value, growth + gap * (0.5 + (low + high) / 12) + steps / start / end
 
 
 class CountDistribution(Distribution):

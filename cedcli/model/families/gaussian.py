@@ -3,7 +3,7 @@
 import numpy as np
 
 from cedcli.arrays import ONE, Array
-from cedcli.model.families.base import Distribution, Extra, ParametricFamily
+from cedcli.model.families.base import Distribution, Extra, Options, ParametricFamily
 from cedcli.model.priors import Prior
 
 
@@ -37,13 +37,14 @@ class Gaussian(ParametricFamily):
     name = "gaussian"
     measure = "mean"
     requirement = "a number"
+    links = ("identity",)
     linear = True
     ranks_broadcast = True
     extras = (
         Extra("variance", Prior("inverse_gamma", (1, 0.5)), unit_power=2, log_start=(-1, 0.5)),
     )
 
-    def __init__(self, values: Array, trials: Array | None) -> None:
+    def __init__(self, values: Array, trials: Array | None, options: Options) -> None:
         self.location = float(values.mean())
         self.scale = float(values.std())
 

@@ -1,12 +1,21 @@
-"""Counts, with a log link."""
+"""Counts, with a log link. With an exposure, a mean is a rate."""
 
 from typing import Any
 
 import numpy as np
 
 from cedcli.arrays import Array, capped_exp
-from cedcli.model.families.base import Distribution, ParametricFamily, weighted
+from cedcli.model.families.base import Distribution, Options, ParametricFamily, weighted
 from cedcli.model.families.counts import CountDistribution, is_count
+
+
+def exposed(predictor: Array, exposure: Array | None) -> Array:
+    return predictor if exposure is None else predictor + np.log(exposure)
+
+
+def mean_exponential(predictor: Array, variance: Array) -> Array:
+    # Double precision: a far covariate can take a rate past what single precision holds.
+    return capped_exp((predictor + 0.5 * variance).astype(float))
 
 
 class PoissonDistribution(CountDistribution):
@@ -36,14 +45,16 @@ class Poisson(ParametricFamily):
     name = "poisson"
     measure = "mean count"
     requirement = "a whole number, 0 or more"
+    takes_exposure = True
+    links = ("log",)
     accepts = staticmethod(is_count)
 
-    def __init__(self, values: Array, trials: Array | None) -> None:
-        self.typical_predictor = float(np.log(values.mean()))
+    def __init__(self, values: Array, trials: Array | None, options: Options) -> None:
+        exposure = len(values) if trials is None else trials.sum()
+        self.typical_predictor = float(np.log(values.sum() / exposure))
 
     def density(self, predictor: Array, trials: Array | None, extras: list[Array]) -> Distribution:
-        return PoissonDistribution(predictor)
+        return PoissonDistribution(exposed(predictor, trials))
 
     def mean(self, predictor: Array, spread: Array, extras: list[Array]) -> Array:
-        # Double precision: a far covariate can take a rate past what single precision holds.
-        return capped_exp((predictor + 0.5 * spread * spread).astype(float))
+        return mean_exponential(predictor, spread * spread)

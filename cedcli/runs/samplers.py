@@ -1,0 +1,40 @@
+"""The samplers, by the name that a config gives them, as a run sees them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from cedcli.gibbs import group as gibbs
+from cedcli.model.posterior import Posterior
+from cedcli.sampling import group as hamiltonian
+from cedcli.sampling.adaptation import Window
+from cedcli.sampling.metric import Metric
+
+
+class Group(Protocol):
+    """Chains and what they have learnt, with no reference to the model."""
+
+    def keeping(self, count: int, first: int) -> Self: ...
+
+
+class Runner(Protocol):
+    @property
+    def group(self) -> Group: ...
+
+    def advance(self) -> hamiltonian.Draws: ...
+
+    def warm_up(self, window: Window, iterations: int, acceptance: float) -> Group: ...
+
+
+class Sampler(NamedTuple):
+    start: Callable[[Posterior, list[Metric], int, np.random.Generator], Group]
+    runner: Callable[[Posterior, Any, np.random.Generator], Runner]
+    most_chains: int  # in a group; every chain must be long enough for R-hat
+    adapts_again: bool  # whether smaller steps could mend a failed run
+
+
+SAMPLERS = {
+    "hmc": Sampler(hamiltonian.start, hamiltonian.Runner, 16, adapts_again=True),
+    "gibbs": Sampler(gibbs.start, gibbs.Runner, 8, adapts_again=False),
+}
