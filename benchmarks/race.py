@@ -3,8 +3,9 @@
     python benchmarks/race.py [PEOPLE ...]
 
 The score is the smallest bulk ESS over the parameters, clusters' own effects aside, for each CPU
-second on one thread. Both keep 1,000 draws a chain. ced's time includes its search for modes and
-its warm-up; nutpie's includes its warm-up and leaves out compiling. Neither computes effects.
+second on one thread. A chain keeps 1,000 draws, or 400 from 4,000 Gibbs sweeps. ced's time includes
+its search for modes and its warm-up; nutpie's includes its warm-up and leaves out compiling.
+Neither computes effects.
 """
 
 import sys
@@ -24,28 +25,33 @@ from cedcli.designs.encouragement.trial import read_trial
 from cedcli.model.posterior import Posterior
 from cedcli.model.shape import ShapeCheck
 from cedcli.runs.plan import make_plan
+from cedcli.runs.samplers import SAMPLERS
 from cedcli.runs.schedule import sample_posterior
 from cedcli.runs.tasks import Job
 
 CLUSTERS = {500: 40, 10_000: 200, 100_000: 1_000}
-DRAWS = 1000
+DRAWS = {"hmc": 1000, "gibbs": 400, "nutpie": 1000}
 CONFIG = {
     "data": bednets.ROLES,
     "model": {"family": "binomial", "slopes": "by_stratum", "cluster_effects": "shared"},
     "priors": {"outcome": {"intercept": "normal(0, 2)"}},
-    "mcmc": {"draws": DRAWS},
 }
 
 
-def run_ced(trial: pd.DataFrame) -> tuple[np.ndarray, float, int]:
-    settings = load_settings(CONFIG)
+def run_ced(trial: pd.DataFrame, name: str) -> tuple[np.ndarray, float, int]:
+    settings, sampler = load_settings(CONFIG, {"mcmc.draws": DRAWS[name]}), SAMPLERS[name]
     mixture = build_mixture(settings, read_trial(settings, trial))
     started = time.process_time()
     posterior = Posterior(mixture)
-    plan = make_plan(settings.config.mcmc, posterior.chains, 2 * posterior.shared)
+    group_size = min(posterior.chains, sampler.most_chains)
+    plan = make_plan(settings.config.mcmc, group_size, 2 * posterior.shared)
     # In place of the effects, record the parameters on the scale that the peer uses.
     job = Job(
-        posterior, lambda each, _: (each.values, each.values[:, :0]), ShapeCheck(posterior), seed=1
+        posterior,
+        lambda each, _: (each.values, each.values[:, :0]),
+        ShapeCheck(posterior),
+        1,
+        sampler,
     )
     batch = sample_posterior(job, plan, workers=1, progress=lambda *_: None).batch
     seconds = time.process_time() - started
@@ -59,7 +65,7 @@ def run_nutpie(compiled, low_rank: bool, chains: int) -> tuple[np.ndarray, float
         chains=chains,
         cores=1,
         tune=1000,
-        draws=DRAWS,
+        draws=DRAWS["nutpie"],
         seed=1,
         save_warmup=False,
         progress_bar=False,
@@ -85,15 +91,20 @@ def race(people: int) -> None:
     trial = bednets.simulate(people, clusters, seed=people)
     print(f"\n{people:,} simulated people in {clusters:,} clusters")
     print(f"{'':18}   CPU s      ESS   ESS / s  diverged  max gap")
-    result = run_ced(trial)
+    result = run_ced(trial, "hmc")
     ours, scores = report("ced", *result, result[0]), []
+    gibbs = (
+        report("ced, gibbs", *run_ced(trial, "gibbs"), result[0]) if people <= 10_000 else np.nan
+    )
     chains, metrics = 4, {"nutpie, diagonal": False, "nutpie, low rank": True}
     if people > 10_000:  # where all of that would take hours
         chains, metrics = 1, {"nutpie, low rank": True}
     compiled = nutpie.compile_pymc_model(peer.build_model(trial, bednets.COVARIATES))
     for name, low_rank in metrics.items():
         scores.append(report(name, *run_nutpie(compiled, low_rank, chains), result[0]))
-    print(f"ced leads by {ours / max(scores):.1f}x")
+    print(
+        f"ced leads by {ours / max(scores):.1f}x; its Gibbs sampler has {gibbs / max(scores):.2f}x"
+    )
 
 
 if __name__ == "__main__":

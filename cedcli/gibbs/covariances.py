@@ -45,7 +45,9 @@ def update_covariances(
         if not joint.df:
             proposal = values.copy()
             proposal[:, joint.sds], proposal[:, joint.correlations] = sds, partials
-            before, after = (_log_weight(posterior, joint, each) for each in (values, proposal))
+            before, after = np.split(
+                _log_weight(posterior, joint, np.vstack([values, proposal])), 2
+            )
             moved = moved[accepted(after - before, generator)]
         position[moved[:, None], joint.sds] = inverse_softplus(sds[moved])
         position[moved[:, None], joint.correlations] = np.arctanh(partials[moved])

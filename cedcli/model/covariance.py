@@ -4,6 +4,7 @@ Effects are SDs times a Cholesky factor of their correlations times those coordi
 stored as partial correlations, which are free of each other (Lewandowski and others, 2009).
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,12 @@ import numpy as np
 from cedcli.arrays import Array
 
 INSIDE = 1 - 1e-6  # keeps a factor invertible when a path runs off to a correlation of 1
+
+
+@cache
+def _below(size: int) -> Array:
+    """The rows and the columns of the entries below a diagonal."""
+    return np.array(np.tril_indices(size, -1))
 
 
 class Joint(NamedTuple):
@@ -24,12 +31,11 @@ class Joint(NamedTuple):
 
     def powers(self) -> tuple[float, Array]:
         """Of each SD, and each 1 - partial correlation^2, in the inverse-Wishart density."""
-        size = len(self.sds)
-        return -(self.df + 1), self.jacobian_powers() - (self.df + size + 1) / 2
+        return -(self.df + 1), self.jacobian_powers() - (self.df + len(self.sds) + 1) / 2
 
     def jacobian_powers(self) -> Array:
         """Of each 1 - partial correlation^2, in the Jacobian of the correlations."""
-        return (len(self.sds) - 2 - np.tril_indices(len(self.sds), -1)[1]) / 2
+        return (len(self.sds) - 2 - _below(len(self.sds))[1]) / 2
 
 
 def _remainders(entries: Array) -> Array:
@@ -42,7 +48,7 @@ def _remainders(entries: Array) -> Array:
 def partial_correlations(factor: Array) -> Array:
     """Of a Cholesky factor of a covariance matrix: below the diagonal, row by row."""
     left = np.square(factor[..., ::-1]).cumsum(axis=-1)[..., ::-1]
-    rows, columns = np.tril_indices(factor.shape[-1], -1)
+    rows, columns = _below(factor.shape[-1])
     return factor[:, rows, columns] / np.sqrt(left[:, rows, columns])
 
 
@@ -87,7 +93,7 @@ class Correlated(Independent):
         below = []
         for joint in joints:
             sets = joint.sets[0]
-            below.append([*sets[np.array(np.tril_indices(len(sets), -1))], joint.correlations])
+            below.append([*sets[_below(len(sets))], joint.correlations])
             powers[joint.correlations] = joint.jacobian_powers()
             if joint.df:
                 self._sd_powers[joint.sds], powers[joint.correlations] = joint.powers()

@@ -14,14 +14,15 @@ Blocks = Callable[[Record, str, str], Iterator[Block]]  # for a population, and 
 def _on_scale(block: Block, scale: str, unit: str) -> Block:
     def moved(line: Line) -> Line:
         effect = line.effect._replace(estimand=on_scale(line.effect.estimand, scale))
-        return line._replace(effect=effect, name=effect.estimand.partition("(")[0], unit=unit)
+        name = on_scale(line.name.partition(",")[0], scale)
+        return line._replace(effect=effect, name=name, unit=unit)
 
     return block._replace(lines=[*map(moved, block.lines)])
 
 
 def _ratios(block: Block, measure: str) -> Block:
     title = block.title.partition(" (")[0]
-    basis = "The first figure is the median: a ratio's mean is pulled up by its long tail."
+    basis = "The first figure is the median, since a ratio's mean can be far out."
     return Block(
         f"{title} (ratio of {measure})", basis, _on_scale(block, RATIO, RATIO).lines, False
     )

@@ -33,9 +33,8 @@ def _splits(record: Record) -> list[Split]:
     return list(splits(assumptions["strata"], assumptions["homogeneity"]))
 
 
-def _donors(split: Split) -> str:
-    movers = [name for name in split.strata if name in MOVERS]
-    return " and ".join(PLURAL[split.decomposition.donor(name)] for name in movers)
+def _source(split: Split) -> str:
+    return f"learnt from {PLURAL[split.decomposition.donor('complier')]}"
 
 
 def _claim(split: Split, stratum: str, excluded: list[str]) -> str:
@@ -58,9 +57,10 @@ def _line(label: str, estimand: str, stratum: str, assumption: str, population: 
 
 
 def _routes(record: Record, population: str) -> Iterator[Block]:
+    assumptions = record["config"]["assumptions"]
     for split in _splits(record):
         each, assumption, strata = split
-        lines = []
+        lines, held = [], f"uptake held as {('under control', 'if encouraged')[each.held_arm]}"
         for stratum in strata:
             for label, estimand in (
                 (", through uptake", each.through_uptake),
@@ -70,15 +70,16 @@ def _routes(record: Record, population: str) -> Iterator[Block]:
                 line = _line(label, estimand, stratum, assumption, population)
                 lines.append(line._replace(name=", ".join(names)))
         if assumption == SEQUENTIAL_IGNORABILITY:
-            title = f"as in the usual mediation analysis, uptake held as if {ARMS[each.held_arm]}"
+            title = f"{held}, by the usual mediation analysis"
             basis = (
                 "For comparison. Also rests on sequential ignorability, which no data can test: "
                 "given the covariates, uptake is as good as random."
             )
         else:
-            excluded = record["config"]["assumptions"]["exclusion"]
+            excluded = assumptions["exclusion"]
             claims = (_claim(split, name, excluded) for name in strata if name in MOVERS)
-            title = f"learnt from {_donors(split)} under {assumption}"
+            learnt = f"{held}," if "defier" in assumptions["strata"] else _source(split)
+            title = f"{learnt} under {assumption}"
             basis = f"Also rests on {assumption}, which no data can test: {'; '.join(claims)}."
         yield Block(f"Its two routes, {title}", basis, lines)
     yield Block(
@@ -125,10 +126,12 @@ def blocks(record: Record, population: str, measure: str) -> Iterator[Block]:
         return _line(label, estimand, stratum, "", population)
 
     apart = "clusters" if record["counts"]["clusters"] else "people"
-    basis = f"Rests on randomization, no interference between {apart}"
+    basis = f"no interference between {apart}"
     yield Block(
         "Who takes up",
-        f"{basis}. {DEFIERS}" if "defier" in strata else f"{basis}, and no defiers.",
+        f"Rests on randomization and {basis}. {DEFIERS}"
+        if "defier" in strata
+        else f"Rests on randomization, {basis}, no defiers, and the model.",
         [line(f" ({TAKES_UP[stratum]})", "share", stratum) for stratum in strata],
         signed=False,
     )
@@ -217,7 +220,7 @@ def design_blocks(record: Record, design: pd.DataFrame) -> Iterator[Block]:
         routes = ("Through uptake", each.through_uptake), ("By other routes", each.other_routes)
         lines = [Line(label, Effect(e, "complier", assumption, "bounds"), e) for label, e in routes]
         yield Block(
-            f"Bounds for compliers, learnt from {_donors(split)} under {assumption}",
+            f"Bounds for compliers, {_source(split)} under {assumption}",
             f"Also rests on {assumption}{', taken to hold without the covariates' * adjusted}.",
             [line for line in lines if line.effect in bounded],
         )

@@ -34,9 +34,11 @@ def mean_probability(log_odds: Array, spread: Array) -> Array:
     return result
 
 
-def mean_by_hazard(function: Callable[[Array], Array], log_hazard: Array, spread: Array) -> Array:
-    """Of a function like exp(-hazard), which bends twice as sharply as the logistic."""
-    nodes = _normal_nodes(2 * float(spread.max()))
+def mean_by_hazard(
+    function: Callable[[Array], Array], log_hazard: Array, spread: Array, sharpness: float = 2
+) -> Array:
+    """exp(-hazard) bends twice as sharply as the logistic function."""
+    nodes = _normal_nodes(sharpness * float(spread.max()))
     return np.sum(
         [weight * function(capped_exp(log_hazard + spread * node)) for node, weight in nodes],
         axis=0,

@@ -59,7 +59,8 @@ class Weibull(Survival):
             )
 
         def exact(points: Array) -> Array:
-            return mean_by_hazard(given, -shape * points, shape * spread).astype(margin.dtype)
+            # As an integral of survival, it is no sharper than a logistic function.
+            return mean_by_hazard(given, -shape * points, shape * spread, 1).astype(margin.dtype)
 
         inside = margin.clip(-SATURATED - 5 * spread, SATURATED / shape + 5 * spread)
-        return interpolated(exact, inside, spread, np.pi / 2 / shape)
+        return interpolated(exact, inside, spread, np.pi / shape)
