@@ -43,8 +43,9 @@ def run_ced(trial: pd.DataFrame, name: str) -> tuple[np.ndarray, float, int]:
     mixture = build_mixture(settings, read_trial(settings, trial))
     started = time.process_time()
     posterior = Posterior(mixture)
-    group_size = min(posterior.chains, sampler.most_chains)
-    plan = make_plan(settings.config.mcmc, group_size, 2 * posterior.shared)
+    plan = make_plan(
+        settings.config.mcmc, posterior.chains, 2 * posterior.shared, 0, sampler.lengths
+    )
     # In place of the effects, record the parameters on the scale that the peer uses.
     job = Job(
         posterior,

@@ -40,6 +40,6 @@ if __name__ == "__main__":
         ratios = gibbs["sd"] / hmc["sd"]
         print(
             f"{name}: {len(gaps)} rows; largest gap {gaps.abs().max():.1f}, root mean square "
-            f"{np.sqrt((gaps**2).mean()):.2f}; SDs {ratios.min():.2f} to {ratios.max():.2f} of HMC's",
+            f"{np.sqrt((gaps**2).mean()):.2f}; SD ratios {ratios.min():.2f} to {ratios.max():.2f}",
             flush=True,
         )

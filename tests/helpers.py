@@ -74,6 +74,26 @@ def scattered(posterior, count, seed=0):
     return position + generator.normal(0, 0.25, position.shape)
 
 
+class AtOnePoint:
+    """Many draws of the effects at one value of the parameters, which `named` gives."""
+
+    def __init__(self, study, draws=400):
+        self.posterior = posterior = Posterior(study.mixture())
+        self.position = scattered(posterior, 1)
+        values = posterior.layout.report(posterior.exact.unpack(self.position)[0].values)
+        self.named = dict(zip(posterior.layout.names, values[0], strict=True))
+        parameters = posterior.exact.unpack(self.position.repeat(draws, axis=0))[0]
+        estimands = study.estimands(posterior)
+        effects = estimands(parameters, np.random.default_rng(0))[0]
+        self.effects = estimands.effects
+        self.draws = {each.label: effects[:, at] for at, each in enumerate(estimands.effects)}
+
+    def errors(self, label, expected):
+        """In Monte Carlo errors, with a floor for single precision."""
+        draws = self.draws[label]
+        return abs(draws.mean() - expected) / (draws.std() / np.sqrt(len(draws)) + 1e-5)
+
+
 def write_trial(folder, frame, config):
     frame.to_csv(folder / "trial.csv", index=False)
     config = {**config, "data": {"path": "trial.csv", **config["data"]}}

@@ -1,7 +1,7 @@
 """Random-walk Metropolis for the responses' coefficients and cluster effects (steps 2 and 3).
 
 The strata are summed out of these steps and drawn again after them, which mixes far better than
-holding them fixed. A third walk moves the covariances with the standard normal coordinates held,
+holding them fixed. Another walk moves the covariances with the standard normal coordinates held,
 since a small SD hardly moves given its effects (Yu and Meng, 2011).
 """
 
@@ -16,7 +16,7 @@ from cedcli.sampling.metric import Metric
 from cedcli.sampling.target import effects_of
 
 COEFFICIENTS_A_STEP = 5  # a walk needs steps in proportion to its dimension
-ACCEPTANCE = np.array([0.25, 0.35, 0.3])  # of the three walks
+ACCEPTANCE = np.array([0.25, 0.35, 0.3, 0.35])  # of coefficients, clusters, covariances and ridges
 
 
 class Proposals(NamedTuple):
@@ -24,7 +24,7 @@ class Proposals(NamedTuple):
 
     metric: Metric
     widths: Array  # of the covariances' coordinates, given all the others
-    scales: Array  # of the three walks
+    scales: Array  # of the four walks
 
 
 class Walks:
@@ -44,6 +44,12 @@ class Walks:
         following[:, : posterior.shared] = np.eye(posterior.shared)[own]
         precision = metric.inverse_factor[own] @ metric.inverse_factor[own].T
         self._directions = np.linalg.inv(np.linalg.cholesky(precision)) @ following
+        # Two cells that are seen mixed can trade outcomes along a long ridge, which a walk in all
+        # directions crosses slowly. These change their difference, and the rest by regression.
+        pairs = np.array(list(posterior.mixed_pairs()), int).reshape(-1, 2)
+        along = (self._directions[:, pairs[:, 0]] - self._directions[:, pairs[:, 1]]).T
+        along /= np.linalg.norm(along, axis=1, keepdims=True)
+        self._ridges = (along @ self._directions)[:, None]
 
     def _joint_step(
         self, position: Array, terms: Array, step: Array, generator: np.random.Generator
@@ -75,6 +81,9 @@ class Walks:
         noise = generator.standard_normal((-(-size // COEFFICIENTS_A_STEP), chains, size))
         steps = scales[0] / np.sqrt(size) * noise @ self._directions
         rates[0] = np.mean([self._joint_step(position, terms, step, generator) for step in steps])
+        if len(self._ridges):
+            steps = generator.normal(0, scales[3], (len(self._ridges), chains, 1)) * self._ridges
+            rates[3] = np.mean([self._joint_step(position, terms, e, generator) for e in steps])
         if self._posterior.clusters:
             rates[1] = self._cluster_step(position, terms, scales[1], generator)
             size, step = len(self._widths), np.zeros(position.shape)

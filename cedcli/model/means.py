@@ -24,6 +24,16 @@ def _transferred(found: StratumMeans, transfers: list[Transfer], expected: Array
     return means
 
 
+def _tilted(posterior: Posterior, *, pooled: bool) -> Array:
+    """(group, column): whose tilt each takes. A cell needs a group that is all one regression."""
+    groups, predictors = posterior.mixture.responses[0].groups, posterior.layout.cell_predictors[0]
+    cells = np.zeros((len(groups), len(predictors)))
+    for group, own in enumerate(groups):
+        cells[group, list(own)] = len({*predictors[list(own)]}) == 1
+    pools = np.eye(len(groups))[:, [bool(own) and pooled for own in groups]]
+    return np.hstack([cells / np.maximum(cells.sum(axis=0), 1), pools])
+
+
 class Means:
     """Of the first response. The finite population's too, if `wanted` says for which cells."""
 
@@ -48,6 +58,7 @@ class Means:
             if wanted and posterior.clusters:
                 self._corrections["finite"] = Correction(posterior, weights, new_clusters=False)
             self._division = Division(posterior, weights, family)
+            self._tilted = _tilted(posterior, pooled=bool(pools))
             self._range = family.bins.ordered[0], family.bins.ordered[-1]
 
     def _own(self, means: Array) -> Array:
@@ -60,12 +71,13 @@ class Means:
             return np.ones(own.shape)
         return self._own(self._super(parameters, index, self._responses[index].family).means)
 
-    def _with_pools(self, offsets: Array, shares: Array) -> Array:
+    def _for_each_stratum(self, offsets: Array, tilts: Array, shares: Array) -> Array:
+        """(average, draw, stratum, column), with the pools after the cells."""
         pooled = [
             np.average(offsets[..., cells], axis=-1, weights=shares[..., strata], keepdims=True)
             for strata, cells in (pool.T for pool in self._pools)
         ]
-        return np.concatenate([offsets, *pooled], axis=-1)
+        return np.concatenate([offsets, *pooled], axis=-1)[..., None, :] + tilts @ self._tilted
 
     def __call__(
         self, parameters: Parameters, strata: Array | None, generator: np.random.Generator
@@ -73,16 +85,16 @@ class Means:
         family = self._family
         shares, means = self._super(parameters, 0, family, self._pools)
         own = self._own(means)
-        recorded, offsets = self._recorded(parameters, own), {"super": np.zeros(own.shape)}
+        recorded, offsets = self._recorded(parameters, own), {"super": np.zeros(means.shape)}
         for name, correction in self._corrections.items():
-            moved = own + correction(parameters, shares[..., self._strata] * recorded, generator)
+            moves, tilts = correction(parameters, shares[..., self._strata] * recorded, generator)
             # With few compliers, what is left for them could take their mean past every value.
-            offsets[name] = moved.clip(*self._range) - own
+            moves = (own + moves).clip(*self._range) - own
+            offsets[name] = self._for_each_stratum(moves, tilts, shares)
         transfers = []
         if self._division:
             transfers = self._division(parameters, shares, recorded, generator)
-        means += self._with_pools(offsets["super"], shares)[..., None, :]
-        found = {"super": StratumMeans(shares, means)}
+        found = {"super": StratumMeans(shares, means + offsets["super"])}
         if self._finite and strata is not None:
             found["finite"] = self._finite(
                 parameters, strata, offsets.get("finite", offsets["super"]), generator

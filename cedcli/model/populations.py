@@ -148,9 +148,8 @@ class FinitePopulation:
     def __call__(
         self, parameters: Parameters, strata: Array, offsets: Array, generator: np.random.Generator
     ) -> StratumMeans:
-        """`offsets` are (average, draw, cell), and move each cell's whole distribution."""
-        shares = np.zeros((*offsets.shape[:2], len(self._wanted)))
-        totals = np.zeros((*shares.shape, offsets.shape[2]))
+        """`offsets` are (average, draw, stratum, cell), and move each cell's whole distribution."""
+        shares, totals = np.zeros(offsets.shape[:-1]), np.zeros(offsets.shape)
         size = max(4 * CHUNK_CELLS // len(strata), 1)
         for block in self._posterior.exact.blocks:
             missing = np.isnan(self._response.values[block.people])
@@ -161,7 +160,7 @@ class FinitePopulation:
                     members = chosen == stratum
                     share, dense = weights @ members.T, np.zeros(members.shape)
                     shares[..., stratum] += share
-                    own = self._own_cell(people[0], stratum)
+                    own, moves = self._own_cell(people[0], stratum), offsets[..., stratum, :]
                     for cell, outcomes in self._outcomes(
                         parameters, stratum, people, members, generator
                     ):
@@ -169,8 +168,8 @@ class FinitePopulation:
                         total = weights @ dense.T
                         if cell != own:
                             # An observed outcome holds its own cell's offset, and passes it on.
-                            held = 0 if own is None else self._correlation * offsets[..., own]
-                            total += share * (offsets[..., cell] - held)
+                            held = 0 if own is None else self._correlation * moves[..., own]
+                            total += share * (moves[..., cell] - held)
                         totals[..., stratum, cell] += total
         return StratumMeans(shares, totals / np.where(shares > 0, shares, np.nan)[..., None])
 

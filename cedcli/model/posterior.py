@@ -122,15 +122,19 @@ class Posterior:
                 found[order.tobytes()] = order
         return list(found.values())
 
-    def ridges(self) -> list[Array]:
-        """The intercepts of two cells that are seen mostly in each other's company."""
+    def mixed_pairs(self) -> dict[tuple[int, ...], float]:
+        """The intercepts of two cells that are seen mixed, and what part of their people are."""
         people: Counter[tuple[int, ...]] = Counter()
         for block in self.fast.blocks:
             for response in block.responses:
                 people[tuple(block.predictors[response.rows].tolist())] += len(block.people)
-        return [
-            self.layout.intercepts(cells)
+        return {
+            tuple(self.layout.intercepts(cells).tolist()): count
+            / sum(n for others, n in people.items() if {*others} & {*cells})
             for cells, count in people.items()
             if len(cells) == 2
-            and count > 0.8 * sum(n for others, n in people.items() if {*others} & {*cells})
-        ]
+        }
+
+    def ridges(self) -> list[Array]:
+        """Those that are seen mostly in each other's company."""
+        return [np.array(pair) for pair, part in self.mixed_pairs().items() if part > 0.8]

@@ -16,7 +16,7 @@ from cedcli.model.shape import ShapeCheck
 from cedcli.runs import folder as run_folder
 from cedcli.runs import verdict
 from cedcli.runs.draws_file import write_draws
-from cedcli.runs.plan import NEARLY_NORMAL, USUAL, make_plan
+from cedcli.runs.plan import NEARLY_NORMAL, make_plan
 from cedcli.runs.samplers import SAMPLERS
 from cedcli.runs.schedule import Progress, sample_posterior
 from cedcli.runs.statistics import describe
@@ -57,10 +57,9 @@ def fit_into(
         "cluster": study.cluster_names(),
     }
     names, count = labels["effect"] + labels["parameter"], len(labels["effect"])
-    lengths = NEARLY_NORMAL if posterior.nearly_normal else USUAL
     sampler = SAMPLERS[config.mcmc.sampler]
-    group_size = min(posterior.chains, sampler.most_chains)
-    plan = make_plan(config.mcmc, group_size, len(names), least_draws, lengths)
+    lengths = NEARLY_NORMAL if posterior.nearly_normal else sampler.lengths
+    plan = make_plan(config.mcmc, posterior.chains, len(names), least_draws, lengths)
     shape = ShapeCheck(posterior)
     job = Job(posterior, estimands, shape, config.mcmc.seed, sampler)
     samples = sample_posterior(job, plan, workers, progress)

@@ -7,6 +7,7 @@ import numpy as np
 
 from cedcli.gibbs import group as gibbs
 from cedcli.model.posterior import Posterior
+from cedcli.runs.plan import USUAL, Lengths
 from cedcli.sampling import group as hamiltonian
 from cedcli.sampling.adaptation import Window
 from cedcli.sampling.metric import Metric
@@ -30,11 +31,11 @@ class Runner(Protocol):
 class Sampler(NamedTuple):
     start: Callable[[Posterior, list[Metric], int, np.random.Generator], Group]
     runner: Callable[[Posterior, Any, np.random.Generator], Runner]
-    most_chains: int  # in a group; every chain must be long enough for R-hat
+    lengths: Lengths  # unless the posterior is nearly normal
     adapts_again: bool  # whether smaller steps could mend a failed run
 
 
 SAMPLERS = {
-    "hmc": Sampler(hamiltonian.start, hamiltonian.Runner, 16, adapts_again=True),
-    "gibbs": Sampler(gibbs.start, gibbs.Runner, 8, adapts_again=False),
+    "hmc": Sampler(hamiltonian.start, hamiltonian.Runner, USUAL, adapts_again=True),
+    "gibbs": Sampler(gibbs.start, gibbs.Runner, USUAL._replace(warmup=80), adapts_again=False),
 }

@@ -48,9 +48,9 @@ def test_blocks_count_by_their_size(seed):
     gaps = [
         np.diff([values[(block == b) & (arm == a)].mean() for a in (0, 1)])[0] for b in range(3)
     ]
-    found = Comparison(arm, cluster, block, block_weights(arm, block), NO_COVARIATES).estimate(
-        values
-    )
+    found = Comparison(
+        arm, cluster, block, block_weights(arm, block, np.ones(len(arm))), NO_COVARIATES
+    ).estimate(values)
     assert found.value == pytest.approx(np.average(gaps, weights=np.bincount(block)))
 
 

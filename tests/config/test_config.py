@@ -38,7 +38,6 @@ def load(extra="", *assignments, encoding="utf-8"):
         ("model: binomial", "model: found 'binomial'"),
         ("assumptions:\n  homogeneity:\n  - 4b\n  - 6b", "line 9.*'6b'"),
         ("assumptions: {exclusion: [complier]}", "exclusion is for never_taker"),
-        ("assumptions: {monotonicity: false}", "cannot fit defiers"),
         ("model: {cluster_effects: shared}", "line 6: model.cluster_effects has no effect"),
         ("estimands: {outcome_correlation: 0}", "no effect unless .* finite"),
         ("priors: {outcome: {variance: gamma(1, 1)}}", "no effect unless .* gaussian"),

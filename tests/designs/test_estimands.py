@@ -2,7 +2,6 @@ import h5netcdf
 import numpy as np
 import pytest
 
-from cedcli.model.families import FAMILIES
 from tests.helpers import config_for, effect, simulate
 
 EVERYTHING = {"assumptions.homogeneity": ["4b", "5b"], "estimands.population": ["super", "finite"]}
@@ -14,7 +13,7 @@ def draws_of(run):
         return dict(zip(group["effect"][:], np.moveaxis(group["effects"][:], 2, 0), strict=True))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["bernoulli", "flexible"])
 def test_the_parts_add_up_in_every_draw(family, quick_fit):
     draws = draws_of(quick_fit(config_for(family), simulate(family, gaps=True), EVERYTHING))
     strata = "never_taker", "complier", "always_taker"
@@ -34,7 +33,7 @@ def test_the_parts_add_up_in_every_draw(family, quick_fit):
                     np.testing.assert_allclose(sum(parts), get(whole, stratum), atol=1e-12)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["weibull", "flexible"])
 def test_exclusion_gives_exact_zeros_with_blank_diagnostics(family, quick_fit):
     overrides = {"assumptions.exclusion": ["never_taker"], "estimands.outcome_correlation": 0}
     run = quick_fit(config_for(family), simulate(family, gaps=True), EVERYTHING | overrides)

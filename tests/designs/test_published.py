@@ -10,7 +10,8 @@ import pytest
 import cedcli
 from tests.helpers import ROOT, SHARED, effect, needs_shared
 
-REFERENCES = "binomial flu flu_no_exclusion gaussian_gaps masks sequential traps two_modes worms"
+REFERENCES = """binomial binomial_full flu flu_no_exclusion gaussian_gaps masks sequential traps
+two_modes worms"""
 
 
 def compare(run, name):
@@ -45,5 +46,5 @@ def test_the_simulated_sample_is_near_its_true_effects():
     run = cedcli.fit(ROOT / "configs/bednets_simulated.yaml")
     assert run.trusted
     both = run.effects.merge(pd.read_csv(ROOT / "sample_data/bednets_simulated_truth.csv"))
-    assert len(both) == len(run.effects)
+    assert len(both) == len(run.effects.query("not estimand.str.match('C|homogeneity')"))
     assert (abs(both["mean"] - both["truth"]) < 3 * both["sd"]).all()

@@ -10,6 +10,7 @@ from scipy.special import expit
 
 import cedcli
 from cedcli.model import correction
+from cedcli.model.families.base import Options
 from cedcli.model.families.bins import Bins
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.means import Means
@@ -27,7 +28,7 @@ def test_bins_hold_every_value_and_give_a_shared_one_its_own(seed, people, zeros
     generator = np.random.default_rng(seed)
     values = generator.standard_cauchy(people).round(decimals) * (generator.random(people) > zeros)
     values[:2] = -1, 1
-    bins = Bins(values)
+    bins = Bins(values, merged=True)
     assert len(bins) > 1
     np.testing.assert_array_equal(np.bincount(bins.of(values)), bins.sizes)
     np.testing.assert_array_equal(bins.value(*bins.locate(values, generator)), values)
@@ -38,8 +39,8 @@ def test_bins_hold_every_value_and_give_a_shared_one_its_own(seed, people, zeros
 @pytest.mark.parametrize(("reach", "spread"), [(1, 0), (4, 0.7), (200, 2)])
 def test_the_polynomial_mean_matches_the_sum_over_bins(reach, spread):
     generator = np.random.default_rng(0)
-    family = Flexible(generator.lognormal(size=2000), None)
-    extras = [np.array([[0.8]]), generator.gamma(3, 1 / 3, (1, len(family.bins) - 2))]
+    family = Flexible(generator.lognormal(size=2000), None, Options())
+    extras = [generator.gamma(3, 1 / 3, (1, len(family.bins) - 2)), np.array([[0.8]])]
     given = np.linspace(-reach, reach, 999, dtype=np.float32)[None], np.float32([[spread]]), extras
     chances = -np.diff(family.above_cuts(*given)[0], axis=0, prepend=1, append=0)
     np.testing.assert_allclose(family.mean(*given)[0], family.bins.means @ chances, atol=3e-4)
@@ -47,8 +48,8 @@ def test_the_polynomial_mean_matches_the_sum_over_bins(reach, spread):
 
 def test_ranks_and_quantiles_undo_each_other_and_follow_the_model():
     generator, people = np.random.default_rng(0), 20_000
-    family = Flexible(generator.lognormal(size=3000).clip(0.5), None)
-    extras = [np.array([[0.7], [1.4]]), generator.gamma(3, 1 / 3, (2, len(family.bins) - 2))]
+    family = Flexible(generator.lognormal(size=3000).clip(0.5), None, Options())
+    extras = [generator.gamma(3, 1 / 3, (2, len(family.bins) - 2)), np.array([[0.7], [1.4]])]
     ranks = family.ranks(np.full(people, 0.6), None, extras, draw=np.ones(people, int))
     values = ranks.quantile(generator.standard_normal(people))
     scores = ranks.normal_score(values, generator)
@@ -76,7 +77,8 @@ def test_a_lone_persons_likelihood_is_near_its_average_over_cluster_effects():
     position[:, summed.layout.sds] = 0.8
     flat = summed.exact.flattening.apply(parameters := summed.exact.unpack(position)[0])
     family, cell = summed.mixture.responses[0].family, summed.layout.cell_predictors[0][[1]]
-    spread, design = np.sqrt(summed.layout.cluster_variances(parameters.values)), np.eye(3)[:, :1]
+    design = np.eye(3)[:, :1]
+    spread = np.sqrt(summed.layout.cluster_variances(parameters.values, slice(None), design))
 
     def above(each, spread):
         extras = summed.layout.extras_of(each.values, family, cell)
@@ -151,10 +153,10 @@ def test_divisions_fill_the_bounds_average_to_none_and_keep_the_groups_mean(monk
     layout, family = posterior.layout, posterior.mixture.responses[0].family
     position[:, layout.intercepts([0])] = stats.norm.ppf(0.3)
     position[:, layout.intercepts([1, 2, 3])] = family.typical_predictor
-    found = Means(posterior, 0, None, 1)(
-        posterior.exact.unpack(position)[0], np.random.default_rng(0)
+    found = Means(posterior, np.full((1, 2000), 1 / 2000), family, None, 1)(
+        posterior.exact.unpack(position)[0], None, np.random.default_rng(0)
     )
-    never_takers, compliers = found["super"].means[:, 0, 0], found["super"].means[:, 1, 2]
+    never_takers, compliers = found["super"].means[0, :, 0, 0], found["super"].means[0, :, 1, 2]
     values = np.sort(frame["y"])
     np.testing.assert_allclose(0.7 * never_takers + 0.3 * compliers, values.mean(), rtol=1e-3)
     assert abs(compliers.mean() - values.mean()) < 4 * stats.sem(compliers)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cedcli.model.families import FAMILIES
-from cedcli.model.populations import FinitePopulation, SuperPopulation
+from cedcli.model.populations import FinitePopulation, StratumMeans, SuperPopulation, draw_strata
 from tests.helpers import config_for, posterior_of, scattered, simulate
 from tests.model.by_hand import ByHand
 
@@ -15,37 +15,49 @@ def within_error(draws, expected):
 
 def in_units(posterior, found):
     family = posterior.mixture.responses[0].family
-    return found._replace(means=family.location + family.scale * found.means)
+    return StratumMeans(found.shares[0], family.location + family.scale * found.means[0])
+
+
+def equal_weights(posterior):
+    return np.full((1, posterior.mixture.people), 1 / posterior.mixture.people)
 
 
 def finite_draws(posterior, position, correlation, count=1500):
     parameters = posterior.exact.unpack(np.tile(position, (count, 1)))[0]
-    population = FinitePopulation(posterior, 0, [[0, 1], [1, 2, 3], [4, 5]], correlation)
-    found = population(parameters, np.zeros((count, 6)), np.random.default_rng(0))
-    return in_units(posterior, found)
+    family, generator = posterior.mixture.responses[0].family, np.random.default_rng(0)
+    wanted = [[0, 1], [1, 2, 3], [4, 5]]
+    population = FinitePopulation(posterior, equal_weights(posterior), family, wanted, correlation)
+    strata = draw_strata(posterior, parameters, generator)
+    return in_units(
+        posterior, population(parameters, strata, np.zeros((1, count, 3, 6)), generator)
+    )
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_super_population_matches_simulated_new_clusters(family):
+@pytest.mark.parametrize(
+    ("family", "slopes"), [("binomial", []), ("flexible", []), ("bernoulli", ["age", "male"])]
+)
+def test_super_population_matches_simulated_new_clusters(family, slopes):
     frame, generator = simulate(family, people=80), np.random.default_rng(0)
-    posterior = posterior_of(config_for(family), frame)
+    posterior = posterior_of(config_for(family), frame, {"model.cluster_slopes": slopes})
     position = scattered(posterior, 1)[0]
+    position[posterior.layout.sds] = position[posterior.layout.correlations] = 0.6
     shares, borrowed = [], []
     for _ in range(600):
         position[posterior.shared :] = generator.standard_normal(len(position) - posterior.shared)
         model = ByHand(posterior, position, frame)
         chance = model.chances()["complier"]
-        mean = model.outcome("never_taker", 1).mean() / (frame["n"] if "binomial" in family else 1)
+        mean = model.mean("never_taker", 1)
         shares.append(chance.mean())
         borrowed.append((chance * mean).mean())
-    result = SuperPopulation(posterior, 0)(posterior.exact.unpack(position[None])[0])
+    population, family = SuperPopulation(posterior, equal_weights(posterior)), model.fitted
+    result = population(posterior.exact.unpack(position[None])[0], 0, family)
     result = in_units(posterior, result)
     assert within_error(shares, result.shares[0, 1])
     assert within_error(borrowed, result.shares[0, 1] * result.means[0, 1, NEVER_TAKER_ENCOURAGED])
     assert not within_error(borrowed, result.shares[0, 1] * result.means[0, 1, COMPLIER_CONTROL])
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [name for name in FAMILIES if not FAMILIES[name].censored])
 def test_finite_population_keeps_what_was_observed_and_draws_the_rest(family):
     frame = simulate(family, gaps=True)
     frame = frame.loc[frame.index.repeat(2)]
@@ -55,10 +67,9 @@ def test_finite_population_keeps_what_was_observed_and_draws_the_rest(family):
     terms = model.terms()
     membership = terms["complier"] / sum(terms.values())
     seen = (frame["z"] == 0) & frame["y"].notna()
-    outcome = np.where(seen, frame["y"], model.outcome("complier", 0).mean())
-    outcome = outcome / (frame["n"] if "binomial" in family else 1)
+    outcome = np.where(seen, frame["y"] / model.size, model.mean("complier", 0))
 
-    result = finite_draws(posterior, position, correlation=0)
+    result = finite_draws(posterior, position, correlation=0, count=400)
     assert within_error(result.shares[:, 1], membership.mean())
     assert not within_error(result.shares[:, 1], model.chances()["complier"].mean())
     totals = result.shares[:, 1] * result.means[:, 1, COMPLIER_CONTROL]

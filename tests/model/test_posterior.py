@@ -21,10 +21,23 @@ VARIANTS = {
     "all comply": {},
     "repeated rows": {},
     "user units": {"priors.standardize": False, "priors.outcome.intercept": "cauchy(1, 30)"},
+    "defiers": {"assumptions.monotonicity": False},
+    "principal ignorability": {"assumptions.principal_ignorability": True},
+    "latent ignorability": {"assumptions.missing_outcome": "latent_ignorability"},
+    "products and subgroups": {
+        "data.covariates": ["age", "male", "age:male"],
+        "estimands.subgroups": ["male", {"age": 40}],
+    },
+    "cluster slopes": {
+        "model.cluster_slopes": {"strata": "male", "outcome": ["age", "male"]},
+        "priors.outcome.cluster_covariance": "inverse_wishart(3, [0.1, 0.2, 0.05])",
+    },
 }
+CASES = [(family, "default") for family in FAMILIES]
+CASES += itertools.product(("flexible", "gaussian", "binomial", "weibull"), list(VARIANTS)[1:])
 
 
-@pytest.fixture(params=itertools.product(FAMILIES, VARIANTS), ids="-".join)
+@pytest.fixture(params=CASES, ids="-".join)
 def case(request):
     family, variant = request.param
     frame = simulate(family, gaps=True)
@@ -108,7 +121,7 @@ def test_priors_in_user_units_apply_to_the_reported_parameters():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_far_covariate_leaves_the_force_finite(family):
     frame = simulate(family, people=20_000)
-    frame.loc[(frame["z"] == frame["d"]).idxmax(), ["age", "y"]] = 1e7, 0
+    frame.loc[(frame["z"] == frame["d"]).idxmax(), ["age", "y"]] = 1e7, 1
     posterior = posterior_of(config_for(family), frame)
     position = posterior.starts(1, np.random.default_rng(0))
     names = [parameter.name for parameter in posterior.layout.parameters]

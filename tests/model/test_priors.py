@@ -21,9 +21,9 @@ IN_SCIPY = {
 
 
 def test_every_prior_matches_scipy_up_to_a_constant():
-    pairs = zip(IN_SCIPY, FORMS.values(), strict=True)
-    joint = JointPrior([parse_prior(text, positive=form.positive) for text, form in pairs], float)
-    values = np.random.default_rng(0).uniform(0.1, 4, (20, len(FORMS)))
+    supports = [form.support for form in FORMS.values() if form.support in ("real", "positive")]
+    joint = JointPrior([parse_prior(*each) for each in zip(IN_SCIPY, supports, strict=True)], float)
+    values = np.random.default_rng(0).uniform(0.1, 4, (20, len(supports)))
     log_density, derivative = joint(values)
     exact = np.column_stack([each.logpdf(values[:, i]) for i, each in enumerate(IN_SCIPY.values())])
     np.testing.assert_allclose(np.ptp(log_density - exact, axis=0), 0, atol=1e-10)
@@ -44,4 +44,4 @@ def test_every_prior_matches_scipy_up_to_a_constant():
 )
 def test_bad_priors_are_explained(text, message):
     with pytest.raises(ValueError, match=message):
-        parse_prior(text, positive=False)
+        parse_prior(text, "real")

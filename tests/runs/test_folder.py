@@ -11,7 +11,7 @@ import cedcli
 from cedcli.reporting.formats import FORMATS
 from cedcli.runs import fitting, schedule
 from cedcli.sampling import hmc
-from tests.helpers import config_for, effect, simulate
+from tests.helpers import ROOT, config_for, effect, simulate
 
 CONFIG, FRAME, FOLDER = config_for(), simulate(), Path("results/run")
 
@@ -132,6 +132,18 @@ def test_a_folder_of_format_1_opens():
         assert "iTME1" in cedcli.summarize(run, format=format)
     assert run.design.empty
     assert arviz.from_netcdf(run.folder / "draws.nc").posterior["parameters"].shape == (2, 700, 4)
+
+
+def test_a_folder_of_format_2_opens_and_is_up_to_date():
+    """This fixture must never be regenerated either."""
+    shutil.copytree(Path(__file__).parent / "format_2", FOLDER)
+    before = contents()
+    overrides = {"mcmc.chains": 2, "mcmc.draws": 900, "assumptions.homogeneity": ["4b", "5b"]}
+    run = cedcli.fit(ROOT / "configs/vitamin_a.yaml", overrides=overrides, output=FOLDER)
+    assert contents() == before and run.record["format_version"] == 2 and run.trusted
+    for format in FORMATS:
+        assert "iTME1" in cedcli.summarize(run, format=format)
+    assert "Wald ratio" in cedcli.summarize(run)
 
 
 def test_a_design_file_beside_a_run_of_format_1_is_the_users_own(quick_fit):

@@ -54,6 +54,7 @@ def test_a_wrong_shape_withholds_what_rests_on_the_mixture(quick_fit):
         ("mean(1)", "complier"),
         ("ITT", "all"),
         ("iTME1", "complier"),  # under 4b it compares two groups of known stratum
+        ("CACE1", "complier"),
         ("iTME1", "all"),
         ("NEE0", "all"),
     }
@@ -68,8 +69,10 @@ def test_a_wrong_shape_withholds_what_rests_on_the_mixture(quick_fit):
 
 def test_a_share_is_distorted_when_it_leaves_the_design_based_interval():
     design = cedcli.check(config_for(), simulate(people=2000)).design
-    effects = [Effect(name, "complier", "", "super") for name in ("share", "share", "PCE")]
-    assert distorted_shares(effects, np.array([0.5, 0.3, 9]), design) == [False, True, False]
+    names = ("share", ""), ("share", "old"), ("profile(age)", ""), ("PCE", "")
+    effects = [Effect(name, "complier", "", "super", subgroup) for name, subgroup in names]
+    assert not any(distorted_shares(effects, np.array([0.5, 0.3, 9, 9]), design))
+    assert distorted_shares(effects, np.array([0.3, 0.5, 9, 9]), design) == [True] * 3 + [False]
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from staged import Scenario
 from cedcli.designs.sequential.paths import Paths
 from cedcli.model.likelihood import BlockLikelihood
 from cedcli.model.posterior import Posterior
-from tests.helpers import directional_derivative, scattered
-from tests.sequential.shortcuts import AtOnePoint, gaussian_config, study_of
+from tests.helpers import AtOnePoint, directional_derivative, scattered
+from tests.sequential.shortcuts import gaussian_config, study_of
 
 FRAME = staged.simulate(Scenario(), 300, seed=0)
 BOTH = {"estimands.population": ["super", "finite"], "estimands.outcome_correlation": 0}
@@ -177,3 +177,65 @@ def test_the_gradient_and_the_force_match_the_density(scenario):
     expected = directional_derivative(posterior.log_density, position, direction)
     np.testing.assert_allclose(np.vecdot(gradient, direction), expected, rtol=1e-5)
     np.testing.assert_allclose(posterior.force(position), gradient, atol=0.02 * abs(gradient).max())
+
+
+def test_subgroups_ratios_and_profiles_are_of_their_own_people():
+    overrides = {
+        "estimands.subgroups": {"x": 0},
+        "estimands.ratios": True,
+        "estimands.profiles": True,
+    }
+    frame = FRAME.assign(y=FRAME["y"] + 30)
+    point = AtOnePoint(study_of(gaussian_config(Scenario()), frame, BOTH | overrides), 20)
+    for population in ("super", "finite"):
+
+        def get(name, subgroup="", population=population):
+            return point.draws[f"{name}[complier, {population}{', ' * bool(subgroup)}{subgroup}]"]
+
+        sides = {"x<0": np.mean(frame["x"] < 0), "x>=0": np.mean(frame["x"] >= 0)}
+        parts = [
+            size * get("share", side) * get("LATE(11,00)", side) for side, size in sides.items()
+        ]
+        np.testing.assert_allclose(sum(parts), get("share") * get("LATE(11,00)"), atol=1e-4)
+        np.testing.assert_allclose(get("LATE_ratio(11,00)"), get("mean(11)") / get("mean(00)"))
+    steps = [
+        sum(
+            v
+            * (
+                1
+                if "intercept" in k
+                else frame["x"]
+                if k.endswith(" x]")
+                else (frame["x"] < 0) == ("<" in k)
+            )
+            for k, v in point.named.items()
+            if k.startswith("strata") and step in k
+        )
+        for step in ("never_taker", "complier")
+    ]
+    chance = norm.cdf(steps[0]) * norm.sf(steps[1])
+    assert point.errors("share[complier, super, x<0]", chance[frame["x"] < 0].mean()) < 4
+    assert point.errors("profile(x)[complier, super]", np.average(frame["x"], weights=chance)) < 4
+
+
+def test_survival_under_a_sequence_follows_the_g_formula():
+    frame = FRAME.assign(y=np.exp(FRAME["y"] / 4), died=FRAME.index % 3 > 0)
+    overrides = {"model.family": "lognormal_survival", "data.event": "died", "estimands.horizon": 1}
+    overrides |= BOTH | {"model.slopes": "shared"}
+    point = AtOnePoint(study_of(gaussian_config(Scenario()), frame, overrides))
+    named, x = point.named, frame["x"]
+    steps = [
+        named[f"strata.intercept[beyond_{s}]"] + named[f"strata.slopes[beyond_{s}, x]"] * x
+        for s in ("never_taker", "complier")
+    ]
+    mid = (
+        named["intermediate.mid1.intercept[complier(1)]"] + named["intermediate.mid1.slopes[x]"] * x
+    )
+    slope = named["outcome.slopes[complier(10), mid1]"]
+    centre = named["outcome.intercept[complier(10)]"] + named["outcome.slopes[x]"] * x + slope * mid
+    variance = named["intermediate.mid1.variance[complier(1)]"] * slope**2
+    survival = norm.cdf(centre / np.sqrt(variance + named["outcome.sd[complier(10)]"] ** 2))
+    expected = np.average(survival, weights=norm.cdf(steps[0]) * norm.sf(steps[1]))
+    assert point.errors("mean_survival(10)[complier, super]", expected) < 4
+    assert point.errors("mean_survival(11)[complier, super]", expected) > 4
+    assert 0 < point.draws["mean(10)[complier, finite]"].max() <= 1

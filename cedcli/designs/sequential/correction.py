@@ -11,12 +11,13 @@ from scipy.special import chdtri
 
 from cedcli.arrays import Array
 from cedcli.model.blocks import Grouping
-from cedcli.model.correction import FEWEST_DEGREES, MODEL_PEOPLE, TINY
+from cedcli.model.correction import FEWEST_DEGREES
 from cedcli.model.evaluator import BLOCK_CELLS
 from cedcli.model.layout import Parameters
 from cedcli.model.likelihood import BlockLikelihood
 from cedcli.model.posterior import Posterior
 from cedcli.model.probit import FastProbit
+from cedcli.model.residuals import MODEL_PEOPLE, TINY
 
 
 def _effective(weights: Array) -> Array:
