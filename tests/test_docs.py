@@ -4,11 +4,13 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+import yaml
 from pydantic import BaseModel
 
 import cedcli
 from cedcli.config.schema import Config
-from tests.helpers import ROOT
+from tests.helpers import ROOT, config_for, simulate
 
 
 def example(page, language):
@@ -25,6 +27,24 @@ def test_the_sequential_example_reads_the_simulated_trial():
     shutil.copy(ROOT / "sample_data/therapy_simulated.csv", "trial.csv")
     Path("trial.yaml").write_text(example("sequential.md", "yaml"))
     assert len(cedcli.check("trial.yaml").record["comparisons"]) == 4
+
+
+@pytest.mark.parametrize("page", ["models.md", "results.md"])
+def test_the_fragments_are_settings_that_ced_takes(page):
+    frame = simulate().rename(columns={"male": "sex", "n": "survey_weight"}).eval("age = age + 10")
+    for text in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):
+        sections = yaml.safe_load(text).items()
+        overrides = {f"{name}.{k}": v for name, own in sections for k, v in own.items()}
+        found = cedcli.check(config_for(covariates=["age", "sex"]), frame, overrides=overrides)
+        assert (
+            found.record["config"]
+            != cedcli.check(config_for(covariates=["age", "sex"]), frame).record["config"]
+        )
+
+
+def test_the_papers_config_reads_the_simulated_trial():
+    config = cedcli.check(ROOT / "configs/bednets_paper.yaml").record["config"]
+    assert (config["mcmc"]["sampler"], config["estimands"]["population"]) == ("gibbs", ["finite"])
 
 
 def test_every_key_is_documented():

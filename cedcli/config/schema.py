@@ -2,11 +2,20 @@
 
 from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from cedcli.config.columns import Data, Subgroup
-from cedcli.config.fields import Name, Section, Several, Whole, as_list, no_repeats, one_of
-from cedcli.config.homogeneity import Homogeneity
+from cedcli.config.fields import (
+    Name,
+    Section,
+    Several,
+    Whole,
+    as_list,
+    chosen_name,
+    no_repeats,
+    one_of,
+)
+from cedcli.config.homogeneity import DONORS, Homogeneity
 from cedcli.config.priors import Priors
 from cedcli.config.regimes import Regimes
 from cedcli.model.families import FAMILIES
@@ -79,8 +88,7 @@ class Assumptions(Section):
     def _strata_or_all(cls, given: object) -> object:
         if str(given).strip().lower() in ("true", "false", "yes", "no"):
             return str(given).strip().lower() in ("true", "yes") or []
-        tied = Annotated[str, one_of("never_taker", "always_taker")]
-        return TypeAdapter(Several[tied]).validate_python(given)
+        return no_repeats([chosen_name(each, DONORS) for each in as_list(given)])
 
 
 class Estimands(Section):

@@ -31,7 +31,7 @@ def _ratios(block: Block, measure: str) -> Block:
 def _by_subgroup(record: Record, block: Block, column: str) -> Iterator[Block]:
     """Of the compliers, and of everyone's ITT. effects.csv has the rest."""
     for line in block.lines:
-        shown = line.effect.stratum == "complier" and (block.signed or line.unit == SHARE)
+        shown = line.effect.stratum == "complier" and (block.signed or line.unit in (SHARE, RATIO))
         if shown or line.effect.estimand.startswith("ITT"):
             lines = [
                 line._replace(label=label, effect=line.effect._replace(subgroup=label), name="")
