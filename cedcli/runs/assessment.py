@@ -62,7 +62,7 @@ class Assessment:
                 figures = "too few draws to tell"
             raise_cap = f"Raise mcmc.max_draws from {plan.most_draws:,}, or {SIMPLIFY}"
             if sampler == "gibbs":
-                raise_cap += "; Gibbs chains cannot jump between modes, as those of hmc do"
+                raise_cap += ". Gibbs chains cannot jump between modes, so try mcmc.sampler: hmc"
             problems.append(
                 f"The chains have not converged: {len(laggards)} of {len(self.mixing)} quantities "
                 f"miss R-hat below {RHAT_LIMIT} or a bulk ESS of {self.target_ess:,}. The worst is "
