@@ -116,9 +116,11 @@ def read_regressors(
         add(name, name, read_covariate(columns[name], categorical=name in data.categorical))
     for term, names in data.interactions.items():
         add(term, names[0], _interaction(columns[names[0]], term, [covariates[n] for n in names]))
+    if data.block and block:
+        blocks[data.block] = _block_covariate(data.block, block, arm, cluster)
     averaging = read_averaging(config, columns, arm, cluster)
     for name, (labels, level) in averaging.subgroups.items():
-        own = covariates[name].columns if name in covariates else {}
+        own = (covariates | blocks).get(name, _complete({})).columns
         free += own
         if len(own) < level.max() or any(np.unique(each).size > 2 for each in own.values()):
             levels = indicators(level, np.array([*labels, f"{name}=(missing)"][: level.max() + 1]))
@@ -130,9 +132,8 @@ def read_regressors(
     if uneven and weights:
         add(f"log({weights})", weights, _complete({f"log({weights})": np.log(averaging.weight)}))
     free += [f"log({weights})" if weights else CLUSTER_SIZE] * bool(uneven)
-    if data.block and block:
-        blocks[data.block] = _block_covariate(data.block, block, arm, cluster)
-        _check_covariate(columns[data.block], data.block, covariates | blocks, arm)
+    for name in blocks:
+        _check_covariate(columns[name], name, covariates | blocks, arm)
     groups = cluster or block
     slopes = {
         part: _cluster_slopes(names, columns, covariates, groups) if groups else []

@@ -102,6 +102,14 @@ def test_ordered_words_are_scored_in_the_order_given():
     assert (found.groups.query("arm == 'encouraged'")["mean_outcome"] == 3).all()
 
 
+@pytest.mark.parametrize("role", ["data.block", "data.covariates", "data.categorical"])
+def test_a_subgroups_column_has_a_free_slope_in_each_cell_whatever_else_it_is(role):
+    overrides = {"estimands.subgroups": "region", role: "region", "model.family": "gamma"}
+    names = posterior_of(CONFIG, FRAME, overrides).layout.names
+    assert "outcome.slopes[complier(0), region=2]" in names
+    assert not any("cell_slopes" in name and "region" in name for name in names)
+
+
 def test_new_subgroups_are_a_new_model_but_ratios_are_not(quick_fit):
     config, frame = config_for(clustered=False, covariates=["male"]), simulate()
     first = quick_fit(config, frame)
