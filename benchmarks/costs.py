@@ -1,6 +1,6 @@
 """What each family and option costs for one effective draw, against `binomial`.
 
-    python benchmarks/costs.py [CASE ...] [--people N]
+    python benchmarks/costs.py [CASE ...] [--people N] [--exclusion]
 
 Every outcome is simulated from its own family, on one bed-net trial with the default model. A cost
 is the CPU time of a whole fit of fixed length, over the smallest bulk ESS of any row.
@@ -91,7 +91,7 @@ def measure(case: study.Case) -> study.Case:
     config = {
         "data": bednets.ROLES | {"trials": None},
         "model": {"family": "binomial"},
-        "assumptions": {"homogeneity": ["4b", "5b"]},
+        "assumptions": {"homogeneity": ["4b", "5b"], "exclusion": case["exclusion"]},
         "mcmc": {"draws": 400},
     }
     trial, started = simulate(case["people"]), time.process_time()
@@ -104,9 +104,15 @@ if __name__ == "__main__":
     parser = study.options(__doc__, repeats=1)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--people", type=int, default=800)
+    parser.add_argument(
+        "--exclusion", action="store_true", help="so that the strata are identified"
+    )
     given = parser.parse_args()
     names = dict.fromkeys(["binomial", *(given.cases or CASES)])
-    cases = [{"name": name, "people": given.people} for name in names]
+    exclusion = ["never_taker", "always_taker"] * given.exclusion
+    cases = [{"name": name, "people": given.people, "exclusion": exclusion} for name in names]
     table = study.run_all(measure, cases, given.results / "costs.jsonl", given.workers)
     cost = table["seconds"] / table["min_ess_bulk"]
-    print(table.assign(cost=cost / cost[0]).round(2).to_string(index=False))
+    print(
+        table.drop(columns="exclusion").assign(cost=cost / cost[0]).round(2).to_string(index=False)
+    )
