@@ -27,6 +27,11 @@ def read_text(path: Path, role: str, most_bytes: int) -> str:
     return str(match)
 
 
+def never_a_formula(text: str) -> str:
+    """A spreadsheet would take some first characters for the start of one."""
+    return "'" * text.lstrip().startswith(tuple("=+-@")) + text
+
+
 def printable(text: str) -> str:
     """Control characters, which a label in the data could hold, become spaces."""
     return "".join(each if each.isprintable() else " " for each in text)

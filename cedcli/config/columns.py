@@ -1,6 +1,6 @@
 """The `data` section of a config: which column is what, and how it is coded."""
 
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -24,20 +24,37 @@ class Column(Section):
         return {"column": given} if isinstance(given, str | int) else given
 
 
-class Arms(Column):
-    treated: Name | None = None
-    control: Name | None = None
+class Binary(Column):
+    """Its `label_keys` name the labels for 1 and for 0."""
+
+    label_keys: ClassVar[tuple[str, str]]
+
+    @property
+    def labels(self) -> dict[str, str | None]:
+        return {key: getattr(self, key) for key in self.label_keys}
 
     @model_validator(mode="after")
     def _both_labels(self) -> Self:
-        return _check_labels(self, "treated", "control")
+        (one, first), (zero, second) = self.labels.items()
+        if (first is None) != (second is None):
+            raise ValueError(f"give both '{one}' and '{zero}', or neither.")
+        if first is not None and getattr(self, "at_least", None) is not None:
+            raise ValueError(f"give either 'at_least', or '{one}' and '{zero}'.")
+        return self
+
+
+class Arms(Binary):
+    label_keys = "treated", "control"
+    treated: Name | None = None
+    control: Name | None = None
 
 
 class Uptake(Arms):
     at_least: float | None = None
 
 
-class Outcome(Column):
+class Outcome(Binary):
+    label_keys = "event", "no_event"
     event: Name | None = None
     no_event: Name | None = None
     at_least: float | None = None
@@ -48,19 +65,23 @@ class Outcome(Column):
         return self.event is not None or self.at_least is not None
 
     @model_validator(mode="after")
-    def _both_labels(self) -> Self:
+    def _one_coding(self) -> Self:
         if self.levels and self.is_binary:
             raise ValueError("give either 'levels', or a coding as 0 and 1.")
-        return _check_labels(self, "event", "no_event")
+        return self
 
 
-class Event(Column):
+class Event(Binary):
+    label_keys = "event", "censored"
     event: Name | None = None
     censored: Name | None = None
 
-    @model_validator(mode="after")
-    def _both_labels(self) -> Self:
-        return _check_labels(self, "event", "censored")
+
+class Eligible(Binary):
+    label_keys = "eligible", "ineligible"
+    eligible: Name | None = None
+    ineligible: Name | None = None
+    at_least: float | None = None
 
 
 class Subgroup(Column):
@@ -74,28 +95,6 @@ class Subgroup(Column):
             ((name, cuts),) = given.items()
             return {"column": name, "cuts": cuts}
         return given
-
-
-Coded = TypeVar("Coded", bound=Column)
-
-
-def _check_labels(column: Coded, one: str, zero: str) -> Coded:
-    first, second = getattr(column, one), getattr(column, zero)
-    if (first is None) != (second is None):
-        raise ValueError(f"give both '{one}' and '{zero}', or neither.")
-    if first is not None and getattr(column, "at_least", None) is not None:
-        raise ValueError(f"give either 'at_least', or '{one}' and '{zero}'.")
-    return column
-
-
-class Eligible(Column):
-    eligible: Name | None = None
-    ineligible: Name | None = None
-    at_least: float | None = None
-
-    @model_validator(mode="after")
-    def _both_labels(self) -> Self:
-        return _check_labels(self, "eligible", "ineligible")
 
 
 class Intermediate(Outcome):

@@ -37,6 +37,11 @@ def _words(entry: object) -> str:
 Homogeneity = Annotated[Several[Annotated[str, BeforeValidator(_words)]], BeforeValidator(_entries)]
 
 
+def borrowing(entries: Iterable[str]) -> list[str]:
+    """Those under 4b or 5b."""
+    return [entry for entry in entries if entry.startswith(BORROWING)]
+
+
 def covers(entries: Iterable[str], assumption: str, decomposition: str, donor: str) -> bool:
     return any(
         name == assumption

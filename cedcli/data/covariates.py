@@ -17,8 +17,8 @@ NUMBER_LIKE = re.compile(r"[-+(\N{MINUS SIGN}]?[$€£¥]?\s?[-+]?\d[\d\s.,'\u20
 
 class Covariate(NamedTuple):
     columns: dict[str, Array]
-    missing: Array
-    description: str  # empty for a number that is used as it stands
+    missing: Array = np.zeros(1, bool)  # unless someone lacks it
+    description: str = ""  # empty for a number that is used as it stands
     reference: str = ""  # the category that has no column
 
     @property
@@ -77,7 +77,7 @@ def indicators(level: Array, names: Array, prefix: str = "") -> Covariate:
     # Rarest first, since that is where a misspelling shows.
     others = [f"'{names[at]}' ({sizes[at]:,})" for at in np.argsort(sizes) if at != reference]
     description = f"{listing(others, most=5)}, against '{names[reference]}' ({sizes[reference]:,})"
-    return Covariate(columns, np.zeros(1, bool), description, f"{prefix}{names[reference]}")
+    return Covariate(columns, description=description, reference=f"{prefix}{names[reference]}")
 
 
 def category_levels(column: Column) -> tuple[Array, Array]:
@@ -89,9 +89,8 @@ def category_levels(column: Column) -> tuple[Array, Array]:
             f"as a category it has {len(first):,} levels ({listing(column.labels.tolist(), 3)}), "
             f"and the limit is {MOST_LEVELS}. Group them, or remove it from the list."
         )
-    return level_of[column.codes], np.where(column.missing_labels, "(missing)", column.labels)[
-        first
-    ]
+    names = np.where(column.missing_labels, "(missing)", column.labels)
+    return level_of[column.codes], names[first]
 
 
 def _categories(column: Column) -> Covariate:

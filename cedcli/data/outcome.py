@@ -72,7 +72,7 @@ def _read_values(
     column: Column, coding: columns.Outcome, family: type[Family]
 ) -> tuple[Array, str]:
     if family.name == "bernoulli" and not coding.levels:
-        return binary(column, {"event": coding.event, "no_event": coding.no_event}, coding.at_least)
+        return binary(column, coding.labels, coding.at_least)
     if coding.is_binary or (coding.levels and family.name not in ("ordinal", "flexible")):
         coded = "as levels" if coding.levels else "as 0 or 1"
         raise InputError(f"{column.role} is coded {coded}, so its family cannot be {family.name}.")
@@ -106,7 +106,7 @@ def read_outcome(
         )
     sizes, out_of = None, beside.trials or beside.exposure
     if out_of:
-        sizes = (_read_trials if beside.trials else _read_exposure)(out_of, column, values)
+        sizes = _read_trials(out_of, column, values) if beside.trials else _read_exposure(out_of)
         out_of.require_present(np.isnan(sizes) & present, "Those rows have an outcome.")
     if np.ptp((values if sizes is None else values / sizes)[present]) == 0:
         raise column.refuse("it is the same for everyone, so there is no effect to estimate.")
@@ -142,7 +142,7 @@ def _read_trials(column: Column, outcome: Column, cases: Array) -> Array:
     return trials
 
 
-def _read_exposure(column: Column, outcome: Column, counts: Array) -> Array:
+def _read_exposure(column: Column) -> Array:
     exposure = column.numbers()
     if np.any(exposure <= 0):
         problem = "Each must be above 0. For someone never at risk, leave it and the outcome blank."

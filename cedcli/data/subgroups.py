@@ -10,6 +10,7 @@ from cedcli.arrays import Array
 from cedcli.data.column import Column
 from cedcli.data.covariates import category_levels, mostly_numbers
 from cedcli.errors import listing
+from cedcli.text import never_a_formula
 
 MOST_SUBGROUPS = 10  # of one column; they make 45 differences
 
@@ -26,8 +27,7 @@ def _ranges(name: str, cuts: Sequence[float]) -> list[str]:
 
 
 def read_subgroups(column: Column, cuts: Sequence[float], *, categorical: bool) -> Subgroups:
-    # A spreadsheet would take these for the start of a formula.
-    name = "'" * column.name.startswith(tuple("=+-@")) + column.name
+    name = never_a_formula(column.name)
     if cuts:
         values = column.numbers()
         labels, level = _ranges(name, sorted(cuts)), np.digitize(values, sorted(cuts))

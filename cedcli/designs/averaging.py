@@ -1,5 +1,6 @@
 """Whom the effects are averaged over, and with what weights."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def read_averaging(
     for each in config.estimands.subgroups:
         column, categorical = columns[each.column], each.column in config.data.categorical
         subgroups[each.column] = own = read_subgroups(column, each.cuts, categorical=categorical)
-        for (index, label), side in ((each, s) for each in enumerate(own.labels) for s in (0, 1)):
+        for (index, label), side in product(enumerate(own.labels), (0, 1)):
             if not np.any((own.level == index) & (arm == side)):
                 raise column.refuse(
                     f"the subgroup {label} has nobody in the {ARMS[side]} arm, so no effect can be "

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -60,9 +60,7 @@ class Estimands:
         self._picks: list[tuple[str, str, int, int | None, list[int]]] = []
         for scale, design in scales.items():
             separated = design.rest_on_separation()
-            for (label, at, less), population in (
-                (average, each) for average in averages for each in self._populations
-            ):
+            for (label, at, less), population in product(averages, self._populations):
                 keys = {
                     place: key
                     for place, key in enumerate(design.keys[population])
@@ -74,10 +72,11 @@ class Estimands:
                         Effect(on_scale(key[0], scale), *key[1:], population, label)
                     )
                     self.rest_on_separation.append(key in separated)
-        for population in self._populations if self._profiles else ():
-            assert self._profiles
-            self.effects += [Effect(*key, population) for key in self._profiles.keys]
-            self.rest_on_separation += [False] * len(self._profiles.keys)
+        for population, key in product(
+            self._populations, self._profiles.keys if self._profiles else ()
+        ):
+            self.effects.append(Effect(*key, population))
+            self.rest_on_separation.append(False)
         main = scales[""]
         self.anchors = [key[0] for key in main.anchors]
         self._anchored = [main.keys["super"].index(key) for key in main.anchors]

@@ -34,7 +34,7 @@ def _horizon(settings: Settings, times: Array, arm: Array) -> float:
 
 
 def _censored(column: Column, coding: Event, times: Array) -> tuple[Array, str]:
-    event, description = binary(column, {"event": coding.event, "censored": coding.censored})
+    event, description = binary(column, coding.labels)
     column.require_present(np.isnan(event) & ~np.isnan(times), "Those rows have a time.")
     if not np.any((event == 1) & ~np.isnan(times)):
         raise column.refuse("every time is censored, so there is no effect to estimate.")

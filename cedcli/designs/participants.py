@@ -157,8 +157,7 @@ def read_columns(
 
 
 def read_assignment(column: Column, coding: Arms) -> Coded:
-    labels = {"treated": coding.treated, "control": coding.control}
-    return binary(column, labels, threshold_allowed=False)
+    return binary(column, coding.labels, threshold_allowed=False)
 
 
 def read_arms(column: Column, coding: Arms) -> Coded:
@@ -172,7 +171,7 @@ def read_arms(column: Column, coding: Arms) -> Coded:
 
 
 def read_uptake(column: Column, coding: Uptake) -> Coded:
-    return binary(column, {"treated": coding.treated, "control": coding.control}, coding.at_least)
+    return binary(column, coding.labels, coding.at_least)
 
 
 def codings(own: dict[str, str], regressors: Regressors) -> dict[str, str]:

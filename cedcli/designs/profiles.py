@@ -16,7 +16,7 @@ class Profiles:
     def __init__(self, posterior: Posterior, weights: Array, covariates: list[Covariate]) -> None:
         design, self._strata = posterior.mixture.design, posterior.mixture.strata
         self._super = SuperPopulation(posterior, weights[None])
-        self._weighted = design.matrix[:, : 1 + design.covariates] * weights[:, None]
+        self._weighted = design.baseline * weights[:, None]
         one, *standard = np.eye(1 + design.covariates)
         raw = {
             name: column * scale + one * centre

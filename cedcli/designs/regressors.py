@@ -27,10 +27,6 @@ class Regressors(NamedTuple):
     cluster_slopes: dict[str, list[str]]  # the columns that have them in each part of the model
 
 
-def _complete(columns: dict[str, Array], description: str = "") -> Covariate:
-    return Covariate(columns, np.zeros(1, bool), description)
-
-
 def _interaction(column: Column, term: str, parts: list[Covariate]) -> Covariate:
     """Of centred columns, so that each main effect is that at the others' means."""
     if np.prod([len(each.columns) for each in parts]) > MOST_DESIGN_COLUMNS:
@@ -42,14 +38,14 @@ def _interaction(column: Column, term: str, parts: list[Covariate]) -> Covariate
             columns[":".join(name for name, _ in chosen)] = values
     if not columns:
         raise column.refuse(f"{term} is the same for everyone. Remove it from the list.")
-    return _complete(columns)
+    return Covariate(columns)
 
 
 def _cluster_size(column: Column, cluster: Groups) -> Covariate:
     sizes = np.bincount(cluster.codes)
     if np.ptp(sizes) == 0:
         raise column.refuse(f"every cluster has {sizes[0]:,} people. Remove model.cluster_size.")
-    return _complete({CLUSTER_SIZE: np.log(sizes)[cluster.codes]})
+    return Covariate({CLUSTER_SIZE: np.log(sizes)[cluster.codes]})
 
 
 def _block_covariate(name: str, block: Groups, arm: Array, cluster: Groups | None) -> Covariate:
@@ -59,7 +55,9 @@ def _block_covariate(name: str, block: Groups, arm: Array, cluster: Groups | Non
     chance = np.bincount(block.codes, arm) / np.bincount(block.codes)
     columns = {f"{name} (share encouraged)": chance[block.codes]} if np.ptp(chance) else {}
     description = f"{len(block.names):,} blocks, adjusted for by their share encouraged"
-    return _complete(columns, description + ("" if cluster else " and by normal effects"))
+    return Covariate(
+        columns, description=description + ("" if cluster else " and by normal effects")
+    )
 
 
 def _check_covariate(column: Column, key: str, so_far: dict[str, Covariate], arm: Array) -> None:
@@ -120,7 +118,7 @@ def read_regressors(
         blocks[data.block] = _block_covariate(data.block, block, arm, cluster)
     averaging = read_averaging(config, columns, arm, cluster)
     for name, (labels, level) in averaging.subgroups.items():
-        own = (covariates | blocks).get(name, _complete({})).columns
+        own = (covariates | blocks).get(name, Covariate({})).columns
         free += own
         if len(own) < level.max() or any(np.unique(each).size > 2 for each in own.values()):
             levels = indicators(level, np.array([*labels, f"{name}=(missing)"][: level.max() + 1]))
@@ -130,7 +128,7 @@ def read_regressors(
     if cluster and data.cluster and (config.model.cluster_size or (uneven and not weights)):
         add(CLUSTER_SIZE, data.cluster, _cluster_size(columns[data.cluster], cluster))
     if uneven and weights:
-        add(f"log({weights})", weights, _complete({f"log({weights})": np.log(averaging.weight)}))
+        add(f"log({weights})", weights, Covariate({f"log({weights})": np.log(averaging.weight)}))
     free += [f"log({weights})" if weights else CLUSTER_SIZE] * bool(uneven)
     for name in blocks:
         _check_covariate(columns[name], name, covariates | blocks, arm)

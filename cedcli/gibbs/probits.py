@@ -32,7 +32,7 @@ def _by_cluster(cluster: Array, columns: Array) -> Any:
 class ProbitSteps:
     def __init__(self, posterior: Posterior) -> None:
         self._posterior, mixture = posterior, posterior.mixture
-        self._design = design = mixture.design.matrix[:, : 1 + mixture.design.covariates]
+        self._design = design = mixture.design.baseline
         self._varying = [0, *mixture.cluster_slopes]
         if mixture.cluster is not None:
             own = design[:, self._varying]

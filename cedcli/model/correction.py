@@ -93,10 +93,8 @@ class Correction:
 
         The first, and `seen`, each cell's share of recorded outcomes, are (average, draw, cell).
         """
-        groups, (residuals, mass, tilts) = (
-            self._response.groups,
-            self._by_group(parameters, generator),
-        )
+        groups = self._response.groups
+        residuals, mass, tilts = self._by_group(parameters, generator)
         offsets, settled = np.zeros(seen.shape), set[int]()
         # A cell that is seen alone takes its own groups' residual; its company takes what is left.
         for cells in sorted(dict.fromkeys(groups), key=len):

@@ -1,11 +1,11 @@
 """The posterior density and its gradient, for many positions at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.model.blocks import Grouping
+from cedcli.model.blocks import Block, Grouping
 from cedcli.model.layout import KNEE, Layout, Parameters
 from cedcli.model.likelihood import BlockLikelihood
 from cedcli.model.lone import Flattening
@@ -51,16 +51,13 @@ class Evaluator:
         effects = layout.covariance.effects(values, standard)
         return Parameters(values, coefficients.transpose(1, 0, 2), effects), stretch, standard
 
-    def likelihoods(self, parameters: Parameters) -> Iterator[BlockLikelihood]:
+    def likelihoods(
+        self, parameters: Parameters, blocks: Sequence[Block] = ()
+    ) -> Iterator[BlockLikelihood]:
+        """Of some of the blocks, or else of all."""
         flat = self.flattening.apply(parameters) if self.flattening else parameters
-        for block in self.blocks:
+        for block in blocks or self.blocks:
             yield BlockLikelihood(block, flat if block.lone else parameters, self._probit)
-
-    def likelihood(self, index: int, parameters: Parameters) -> BlockLikelihood:
-        """Of one block."""
-        block = self.blocks[index]
-        flat = self.flattening.apply(parameters) if self.flattening and block.lone else parameters
-        return BlockLikelihood(block, flat, self._probit)
 
     def log_density(self, position: Array) -> Array:
         return self._in_batches(self._log_density, position)

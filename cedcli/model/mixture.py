@@ -48,6 +48,11 @@ class Design:
         unshrunk = tuple(at for at, name in enumerate(covariates, 1) if name in free)
         return cls(matrix, tuple(columns), centre, scale, len(covariates), unshrunk)
 
+    @property
+    def baseline(self) -> Array:
+        """The ones and the covariates."""
+        return self.matrix[:, : 1 + self.covariates]
+
     def columns(self, names: Collection[str]) -> tuple[int, ...]:
         return tuple(1 + self.names.index(name) for name in names)
 

@@ -35,13 +35,11 @@ def chunks(count: int, size: int) -> list[slice]:
 
 def strata_chances(posterior: Posterior, parameters: Parameters, design: Array) -> Array:
     """(stratum, draw, person) in a new cluster, for the first rows of a (column, person) design."""
-    mixture, steps = posterior.mixture, slice(posterior.mixture.steps)
+    steps = slice(posterior.mixture.steps)
     predictors = parameters.coefficients[steps, :, : len(design)] @ design
     # A normal cluster effect only flattens a probit.
     predictors /= np.sqrt(1 + posterior.layout.cluster_variances(parameters.values, steps, design))
-    result = np.empty((len(mixture.strata), len(parameters.values), design.shape[1]))
-    result[:] = Probit(predictors).probabilities(tuple(range(len(result))))
-    return result
+    return Probit(predictors).of_every_stratum()
 
 
 def draw_strata(
@@ -72,8 +70,7 @@ class SuperPopulation:
     """New clusters of people with the trial's covariates."""
 
     def __init__(self, posterior: Posterior, weights: Array) -> None:
-        self._posterior, design = posterior, posterior.mixture.design
-        baseline = design.matrix[:, : 1 + design.covariates]
+        self._posterior, baseline = posterior, posterior.mixture.design.baseline
         order, starts = distinct_rows(baseline)
         self._design = baseline[order[starts]].T.astype(np.float32, order="C")
         self._weights = np.add.reduceat(weights[:, order], starts, axis=1)

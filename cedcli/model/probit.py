@@ -67,6 +67,12 @@ class Steps(ABC):
                 reached = self.go(step) if reached is None else reached * self.go(step)
         return result
 
+    def of_every_stratum(self) -> Array:
+        steps, *shape = self._predictors.shape
+        result = np.empty((steps + 1, *shape), self._predictors.dtype)
+        result[:] = self.probabilities(tuple(range(steps + 1)))
+        return result
+
 
 class Probit(Steps):
     """Exact, far into both tails."""

@@ -36,10 +36,8 @@ class Residuals:
         self.weights = weights / weights.max(axis=1, keepdims=True) * ~np.isnan(response.values)
         self._moments = []
         for block in posterior.fast.blocks:
-            own, values = (
-                self.weights[:, block.people],
-                np.nan_to_num(response.values[block.people]),
-            )
+            own = self.weights[:, block.people]
+            values = np.nan_to_num(response.values[block.people])
             terms = np.array([own, own * values, own**2, own**2 * values, (own * values) ** 2])
             starts = np.flatnonzero(np.diff(block.row_of, prepend=-1))
             self._moments.append(np.add.reduceat(terms, starts, axis=2))
@@ -67,15 +65,11 @@ class Residuals:
         """Of every stratum, before any response is seen."""
         steps = self._posterior.mixture.steps
         predictor, variance = self._predict(block, parameters, slice(steps))
-        chances = np.empty((steps + 1, *predictor.shape[1:]), np.float32)
-        chances[:] = FastProbit(predictor / np.sqrt(1 + variance)).probabilities(
-            (*range(steps + 1),)
-        )
-        return chances + SMALLEST_CHANCE
+        return FastProbit(predictor / np.sqrt(1 + variance)).of_every_stratum() + SMALLEST_CHANCE
 
     def __call__(self, parameters: Parameters) -> Iterator[Piece]:
         fast, rough = self._posterior.fast, Parameters(*(e.astype(np.float32) for e in parameters))
-        for index, (block, moments) in enumerate(zip(fast.blocks, self._moments, strict=True)):
+        for block, moments in zip(fast.blocks, self._moments, strict=True):
             if not moments[0].any():
                 continue
             means, chances = self._means(block, rough, 0), self._chances(block, rough)
@@ -87,7 +81,8 @@ class Residuals:
                 within, part = groups == group, np.ones(means.shape[1:])
                 if not within.all():
                     # Without a record of uptake, a person counts in each group they may be in.
-                    part *= fast.likelihood(index, rough).membership()[within].sum(axis=0)
+                    (likelihood,) = fast.likelihoods(rough, [block])
+                    part *= likelihood.membership()[within].sum(axis=0)
                 total = seen[within].sum(axis=0)
                 fitted = (seen[within] * means[within]).sum(axis=0) / total
                 yield Piece(block, group, moments, part, fitted, chances / total)

@@ -24,14 +24,10 @@ class Tilts:
         averages, draws, groups = shape
         # The last of the strata's places is for the group as it stands.
         self._mass, self._totals, self._squares = np.zeros((3, draws, averages, strata + 1, groups))
-        self._generator, self.by_cluster = (
-            generator,
-            generator.standard_normal((draws, 1, clusters)),
-        )
-        self._noise, self._variance = (
-            TINY * generator.standard_normal(shape),
-            np.full(shape, TINY**2),
-        )
+        self._generator = generator
+        self.by_cluster = generator.standard_normal((draws, 1, clusters))
+        self._noise = TINY * generator.standard_normal(shape)
+        self._variance = np.full(shape, TINY**2)
 
     def add(self, piece: Piece) -> None:
         block, group, (count, total, *squared), part, fitted, ratios = piece

@@ -12,6 +12,7 @@ from cedcli.reporting.document import lay_out, run_names
 from cedcli.reporting.markup import as_latex, as_markdown
 from cedcli.reporting.terminal import as_text
 from cedcli.runs.folder import Run
+from cedcli.text import never_a_formula
 
 
 def _csv(table: pd.DataFrame) -> str:
@@ -22,8 +23,7 @@ def _as_csv(runs: Sequence[Run]) -> str:
     """effects.csv; for several runs, one under another, after a column that names the run."""
     table = runs[0].effects
     if len(runs) > 1:
-        # A spreadsheet would take these for the start of a formula.
-        names = ["'" * name.lstrip().startswith(tuple("=+-@")) + name for name in run_names(runs)]
+        names = [never_a_formula(name) for name in run_names(runs)]
         table = pd.concat([run.effects for run in runs], keys=names, names=["run", "row"])
         table = table.reset_index("run")
     return _csv(table)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from cedcli.arrays import Array
-from cedcli.config.homogeneity import BORROWING
+from cedcli.config.homogeneity import borrowing
 from cedcli.config.schema import Config
 from cedcli.designs.effects import Key
 from cedcli.designs.encouragement.contrasts import Contrasts
@@ -52,7 +52,7 @@ class _Corners:
         self._defiers, self._sample = "defier" in trial.strata.names, sample
         self._names = tuple(UPTAKE)[:-1] if self._defiers else trial.strata.names
         strata = trial.strata._replace(names=self._names, excluded=(), ignorable=())
-        declared = [each for each in config.assumptions.homogeneity if each.startswith(BORROWING)]
+        declared = borrowing(config.assumptions.homogeneity)
         self._contrasts = Contrasts(strata, [] if self._defiers else declared)
         self.keys = self._contrasts.keys + [("share", "defier", "")] * self._defiers
         self._uptake = trial.implied_uptake[sample.people]

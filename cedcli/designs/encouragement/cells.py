@@ -18,10 +18,8 @@ def observed_groups(strata: Strata) -> Array:
 
 def cell_table(strata: Strata) -> Array:
     """Which cell each (stratum, arm) is."""
-    table, complier = (
-        np.arange(2 * len(strata.names)).reshape(-1, 2),
-        strata.names.index("complier"),
-    )
+    table = np.arange(2 * len(strata.names)).reshape(-1, 2)
+    complier = strata.names.index("complier")
     for stratum, name in enumerate(strata.names):
         if name in strata.excluded:
             table[stratum, 1] = table[stratum, 0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.config.homogeneity import BORROWING, SEQUENTIAL_IGNORABILITY, covers
+from cedcli.config.homogeneity import BORROWING, DONORS, SEQUENTIAL_IGNORABILITY, covers
 from cedcli.designs.effects import RATIO, Key, on_scale, ratio
 from cedcli.designs.encouragement.cells import cell_table, observed_groups
 from cedcli.designs.encouragement.strata import Strata
@@ -27,7 +27,7 @@ class Decomposition(NamedTuple):
 
     def donor(self, stratum: str) -> str:
         """The stratum that has that uptake in both arms."""
-        return ("never_taker", "always_taker")[self.held(stratum)]
+        return DONORS[self.held(stratum)]
 
     @property
     def gap(self) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.config.homogeneity import BORROWING
+from cedcli.config.homogeneity import borrowing
 from cedcli.config.schema import Config
 from cedcli.designs.effects import Key
 from cedcli.designs.encouragement.contrasts import Contrasts
@@ -22,7 +22,7 @@ class EncouragementEffects:
         self._mixture, estimands = posterior.mixture, config.estimands
         declared = config.assumptions.homogeneity
         # Sequential ignorability is a statement about the super-population.
-        usable = {"super": declared, "finite": [e for e in declared if e.startswith(BORROWING)]}
+        usable = {"super": declared, "finite": borrowing(declared)}
         self._contrasts = {
             name: Contrasts(trial.strata, own, ratios=estimands.ratios)
             for name, own in usable.items()

@@ -54,7 +54,7 @@ class SuperCrowds:
     def __init__(self, posterior: Posterior, complier: int, averages: Array) -> None:
         self._posterior, self._complier = posterior, complier
         mixture = posterior.mixture
-        baseline = mixture.design.matrix[:, : 1 + mixture.design.covariates]
+        baseline = mixture.design.baseline
         order, starts = distinct_rows(baseline)
         self._shape = len(mixture.responses) - 1, 1 + bool(mixture.clusters)
         if self._shape[0]:
@@ -102,7 +102,7 @@ class _TrialPeople(Crowd):
         self._source, self._people, self._generator = source, people, generator
         design = source.posterior.mixture.design
         self.parameters, self.weights = parameters, weights
-        self.baseline = design.matrix[people, : 1 + design.covariates].T
+        self.baseline = design.baseline[people].T
         self.averages = source.averages[:, people]
         self._levels: dict[int, tuple[Array, Array]] = {}
 
@@ -139,10 +139,8 @@ class _TrialPeople(Crowd):
         score = blend(level, self._source.loading, self._generator)
         kept = seen = self._own_cells(node.response) == node.cell
         if node.family.censored:
-            score, kept = (
-                np.where(seen, own_score, score),
-                seen & (observed.values[self._people] > 0),
-            )
+            score = np.where(seen, own_score, score)
+            kept = seen & (observed.values[self._people] > 0)
         drawn = node.family.quantiles(predictor, trials, node.extras, score)
         values = np.where(kept, observed.values[self._people], drawn)
         return values, node.family.summary(values) / (1 if trials is None else trials), seen

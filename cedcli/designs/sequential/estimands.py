@@ -50,10 +50,8 @@ class SequentialEffects:
         self._place = {(own[index].name, each.name): at for at, (index, each) in enumerate(targets)}
         self._static = np.array([regime.name[0].isdigit() for _, regime in targets])
         self._paths = Paths(trial, eligibility, own, posterior, targets, outcome)
-        self._correlation, self._ratios = (
-            config.estimands.outcome_correlation,
-            config.estimands.ratios,
-        )
+        self._correlation = config.estimands.outcome_correlation
+        self._ratios = config.estimands.ratios
         averages = trial.regressors.averaging.table()
         self._super = SuperCrowds(posterior, trial.strata.complier, averages)
         self._finite = FiniteCrowds(posterior, trial.strata.complier, averages, self._correlation)

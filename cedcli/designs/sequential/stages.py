@@ -65,8 +65,7 @@ def roles(stages: list[declared.Stage]) -> Iterator[Role]:
 
 
 def _read_eligible(column: Column, coding: declared.Eligible) -> tuple[Array, str]:
-    labels = {"eligible": coding.eligible, "ineligible": coding.ineligible}
-    values, description = binary(column, labels, coding.at_least)
+    values, description = binary(column, coding.labels, coding.at_least)
     if not np.any(values == 1):
         raise column.refuse("nobody is eligible, so nobody was randomized at this stage.")
     return values, description

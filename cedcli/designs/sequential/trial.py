@@ -53,7 +53,7 @@ class Trial(participants.Participants):
         return Design.standardize(self.design_columns, len(self.arm), self.regressors.free, later)
 
     def column_of(self, name: str) -> int:
-        return 1 + self.design.names.index(name)
+        return self.design.columns([name])[0]
 
     def known_before(self, stage: int) -> list[int]:
         """The design columns of the intermediates that come before a stage."""

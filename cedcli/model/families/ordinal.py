@@ -9,11 +9,10 @@ from scipy.special import expit, logit, ndtr, ndtri
 from cedcli.arrays import ONE, Array, capped
 from cedcli.model.families.base import Density, Extra, Family, Options, Ranks, summed
 from cedcli.model.families.bins import Bins
-from cedcli.model.families.smoothing import interpolated, mean_probability
+from cedcli.model.families.smoothing import SATURATED, interpolated, mean_probability
 from cedcli.model.priors import Prior
 
 MOST_LEVELS = 30
-SATURATED = 15.0  # log odds beyond the outer cuts
 SMALLEST_TAIL = 1e-15
 
 

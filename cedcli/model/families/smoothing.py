@@ -8,6 +8,7 @@ from numpy.polynomial import chebyshev
 
 from cedcli.arrays import Array, capped_exp
 
+SATURATED = 15.0  # log odds, beyond which a mean no longer moves
 LOG_ACCURACY = 10.0  # of the polynomial that stands in for a mean
 
 

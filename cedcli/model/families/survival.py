@@ -25,7 +25,6 @@ class SurvivalDistribution(Distribution):
 class Survival(PositiveFamily):
     """The predictor is of log time. A mean is that of the time, cut off at the horizon."""
 
-    measure = "restricted mean"
     censored = True
 
     def __init__(self, values: Array, trials: Array | None, options: Options) -> None:

@@ -5,11 +5,9 @@ from scipy.special import gammainc, gammaln, log_ndtr
 
 from cedcli.arrays import Array, capped_exp
 from cedcli.model.families.base import Distribution, Extra, summed, weighted
-from cedcli.model.families.smoothing import interpolated, mean_by_hazard
+from cedcli.model.families.smoothing import SATURATED, interpolated, mean_by_hazard
 from cedcli.model.families.survival import Survival, SurvivalDistribution
 from cedcli.model.priors import Prior
-
-SATURATED = 15.0  # log odds
 
 
 class WeibullDistribution(SurvivalDistribution):
