@@ -24,10 +24,10 @@ from cedcli.designs.encouragement.model import build_mixture
 from cedcli.designs.encouragement.trial import read_trial
 from cedcli.model.posterior import Posterior
 from cedcli.model.shape import ShapeCheck
+from cedcli.runs.job import Job
 from cedcli.runs.plan import make_plan
 from cedcli.runs.samplers import SAMPLERS
 from cedcli.runs.schedule import sample_posterior
-from cedcli.runs.tasks import Job
 
 CLUSTERS = {500: 40, 10_000: 200, 100_000: 1_000}
 DRAWS = {"hmc": 1000, "gibbs": 400, "nutpie": 1000}
@@ -51,10 +51,11 @@ def run_ced(trial: pd.DataFrame, name: str) -> tuple[np.ndarray, float, int]:
         posterior,
         lambda each, _: (each.values, each.values[:, :0]),
         ShapeCheck(posterior),
+        plan,
         1,
         sampler,
     )
-    batch = sample_posterior(job, plan, workers=1, progress=lambda *_: None).batch
+    batch = sample_posterior(job)
     seconds = time.process_time() - started
     return batch.quantities[..., : posterior.shared], seconds, batch.statistics["diverging"].sum()
 

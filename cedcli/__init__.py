@@ -2,22 +2,24 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cedcli.errors import InputError, UntrustedRunWarning
+from cedcli.errors import InputError, StoppedError, UntrustedRunWarning
 from cedcli.version import __version__
 
 if TYPE_CHECKING:
     from cedcli.analysis.findings import Check
-    from cedcli.api import check, fit, load_run, summarize
+    from cedcli.api import check, fit, fit_shard, load_run, summarize
     from cedcli.runs.folder import Run
 
 __all__ = [
     "Check",
     "InputError",
     "Run",
+    "StoppedError",
     "UntrustedRunWarning",
     "__version__",
     "check",
     "fit",
+    "fit_shard",
     "load_run",
     "summarize",
 ]

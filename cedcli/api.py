@@ -1,9 +1,9 @@
 """The functions behind the commands."""
 
-import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,9 +14,13 @@ from cedcli.designs.encouragement.study import EncouragementStudy
 from cedcli.designs.sequential.study import SequentialStudy
 from cedcli.designs.study import Study
 from cedcli.errors import InputError, UntrustedRunWarning, suggestion
+from cedcli.jobs.shard import Shard
 from cedcli.reporting.formats import CHECK_FORMATS, FORMATS
-from cedcli.runs.folder import FILES, Run, check_writable, newest_run, read_run
-from cedcli.runs.repeat import Earlier, compare_with_folder
+from cedcli.reporting.progress import show_progress
+from cedcli.runs.folder import FILES, Run, newest_run, read_run
+
+if TYPE_CHECKING:
+    from cedcli.runs.fitting import Fit
 
 
 def _read(
@@ -40,6 +44,22 @@ def check(
     return _read(config, data, overrides).inspect()
 
 
+def plan_fit(
+    config: ConfigSource,
+    data: pd.DataFrame | None,
+    overrides: Mapping[str, object] | None,
+    output: str | Path | None,
+    workers: int | None,
+    overwrite: bool,
+) -> "Fit":
+    from cedcli.runs.fitting import Fit  # only a fit needs the sampler's libraries
+
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}.")
+    folder = None if output is None else Path(output)
+    return Fit(_read(config, data, overrides), folder, overwrite=overwrite)
+
+
 def fit(
     config: ConfigSource,
     data: pd.DataFrame | None = None,
@@ -56,36 +76,28 @@ def fit(
     `data.path`. `overrides` maps dotted keys to values. Bad input raises `InputError` before any
     sampling; a run that is not to be trusted is returned with an `UntrustedRunWarning`.
     """
-    # Nothing else needs the sampler's libraries, which take a while to import.
-    from cedcli.reporting.progress import show_progress
-    from cedcli.runs.fitting import fit_into
-    from cedcli.runs.workers import allotted_cpus
+    plan = plan_fit(config, data, overrides, output, workers, overwrite)
+    with show_progress(quiet=quiet) as progress:
+        plan.run(workers, progress)
+    return load_run(plan.folder)
 
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}.")
-    study = _read(config, data, overrides)
-    if refusal := study.contradiction or study.obstacle:
-        raise InputError(refusal)
-    description = study.describe()
-    folder = study.settings.output if output is None else Path(output)
-    earlier = Earlier()
-    if not overwrite:
-        earlier = compare_with_folder(folder, description["config"], description["data_hash"])
-    if not earlier.up_to_date:
-        check_writable(folder)
-        with show_progress(quiet=quiet) as progress:
-            fit_into(
-                folder,
-                study,
-                description,
-                workers=workers or allotted_cpus(),
-                progress=progress,
-                least_draws=earlier.draws,
-            )
-    if not quiet:
-        news = "Nothing has changed since the run in" if earlier.up_to_date else "Wrote"
-        print(f"{news} {folder}", file=sys.stderr)
-    return load_run(folder)
+
+def fit_shard(
+    config: ConfigSource,
+    data: pd.DataFrame | None = None,
+    *,
+    shard: str,
+    output: str | Path | None = None,
+    overrides: Mapping[str, object] | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> None:
+    """Run part K of N of a fit, given as "K/N". `fit`, with the same arguments, gathers them."""
+    part = Shard.parse(shard)
+    plan = plan_fit(config, data, overrides, output, workers, overwrite)
+    with show_progress(quiet=quiet) as progress:
+        plan.run_shard(part, workers, progress)
 
 
 def load_run(run: str | Path | None = None) -> Run:

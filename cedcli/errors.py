@@ -8,6 +8,10 @@ class InputError(Exception):
     """The config, the data or the command cannot be used. The message names cause and place."""
 
 
+class StoppedError(Exception):
+    """A disk filled up or a worker died. Saved work is kept, and the same call resumes from it."""
+
+
 class UntrustedRunWarning(UserWarning):
     """A run's results were written, but should not be used. The message says why."""
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 import cedcli
-from cedcli.runs.workers import numerics
+from cedcli.jobs.workers import numerics
 from cedcli.sampling import hmc, modes
 from tests.helpers import QUICK
 

@@ -1,7 +1,10 @@
 """Small simulated trials, and shortcuts from them to the objects under test."""
 
+import subprocess
+import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +20,21 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
 QUICK = {"mcmc.chains": 4, "mcmc.warmup": 40, "mcmc.draws": 30}
+CED = [sys.executable, "-m", "cedcli"]
+
+
+def ced(*arguments, **options):
+    return subprocess.run([*CED, *arguments], capture_output=True, text=True, **options)
+
+
+def results(folder):
+    """Every number that a run gives, as bytes."""
+    found = {path.name: path.read_bytes() for path in Path(folder).glob("*.csv")}
+    with h5py.File(Path(folder, "draws.nc")) as file:
+        for variable in (each for group in file.values() for each in group.values()):
+            if variable.dtype != object:
+                found[variable.name] = variable[()].tobytes()
+    return found
 
 
 def simulate(family="bernoulli", people=240, clusters=12, seed=0, gaps=False):

@@ -4,12 +4,15 @@ import io
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import cedcli
+from cedcli.cli import options, submit
 from cedcli.cli.exits import UNTRUSTED, plain_failures
+from cedcli.cli.options import Assignments, ConfigPath
+from cedcli.jobs.allotment import one_blas_thread
 
 if TYPE_CHECKING:
     from cedcli.runs.folder import Run
@@ -22,11 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")]
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key. Repeatable."),
-]
+app.add_typer(submit.app, name="submit")
 
 
 def _print_version(asked: bool) -> None:
@@ -43,6 +42,7 @@ def main(
 ) -> None:
     """Bayesian principal stratification, for trials in which people do not all take what they
     are offered."""
+    one_blas_thread()
     # A label that the terminal cannot show must not cost the user their table.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -81,21 +81,16 @@ def check(
 @app.command()
 def fit(
     config: ConfigPath,
-    output: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The run folder. Default: results/<config name>."),
-    ] = None,
+    output: options.Output = None,
     assignments: Assignments = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Processes. Default: the CPUs allotted."),
-    ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a different run in the folder.")
-    ] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
+    workers: options.Workers = None,
+    shard: options.Shard = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Fit a trial, write its run folder and print the main table.
+
+    Repeat the command to resume a fit that was stopped, or to extend a finished one.
 
     \b
     Example: ced fit configs/hk_masks.yaml --set mcmc.target_ess=4000
@@ -103,15 +98,12 @@ def fit(
     with plain_failures():
         from cedcli.config.load import parse_overrides
 
-        run = cedcli.fit(
-            config,
-            output=output,
-            overrides=parse_overrides(assignments or []),
-            workers=workers,
-            overwrite=overwrite,
-            quiet=quiet,
-        )
-        _show([run], "table")
+        given: dict[str, Any] = {"output": output, "overrides": parse_overrides(assignments or [])}
+        given |= {"workers": workers, "overwrite": overwrite, "quiet": quiet}
+        if shard is None:
+            _show([cedcli.fit(config, **given)], "table")
+        else:
+            cedcli.fit_shard(config, shard=shard, **given)
 
 
 @app.command()

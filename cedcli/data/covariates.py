@@ -9,8 +9,10 @@ from cedcli.arrays import Array
 from cedcli.data.coding import plain_binary
 from cedcli.data.column import Column
 from cedcli.errors import listing
+from cedcli.jobs.allotment import require_memory
 
 MOST_LEVELS = 100
+CELL_BYTES = 48  # the model and the design-based regressions hold several copies of each value
 # Money, percentages and grouped digits are numbers written badly, not categories.
 NUMBER_LIKE = re.compile(r"[-+(\N{MINUS SIGN}]?[$€£¥]?\s?[-+]?\d[\d\s.,'\u2019]*[%$€£)]?")
 
@@ -25,6 +27,11 @@ class Covariate(NamedTuple):
     def recorded(self) -> dict[str, Array]:
         """Its columns, less the one that marks where a number was filled in."""
         return {k: v for k, v in self.columns.items() if not k.endswith(" (missing)")}
+
+
+def require_room(people: int, columns: int) -> None:
+    purpose = f"A table of {people:,} people and {columns} or more covariate columns"
+    require_memory(people * columns * CELL_BYTES, purpose, "use fewer covariates or categories")
 
 
 def read_covariate(column: Column, *, categorical: bool) -> Covariate:
@@ -67,6 +74,7 @@ def _numbers(column: Column, values: Array, description: str) -> Covariate:
 
 def indicators(level: Array, names: Array, prefix: str = "") -> Covariate:
     """A column for each level but the commonest."""
+    require_room(len(level), len(names) - 1)
     sizes = np.bincount(level)
     reference = int(sizes.argmax())
     columns = {

@@ -13,6 +13,7 @@ import pandas as pd
 from cedcli.arrays import Array
 from cedcli.data.column import Column, Source
 from cedcli.errors import InputError, suggestion
+from cedcli.jobs.allotment import require_memory
 from cedcli.text import fold, read_text
 
 MOST_BYTES = 2**30
@@ -112,7 +113,13 @@ def _records(
 def from_file(path: Path, wanted: Wanted, decimal: str | None) -> dict[str, Column]:
     if path.suffix.lower() in OTHER_FORMATS:
         raise InputError(f"{path} is not a CSV file. Save the data as CSV, and name that file.")
-    text = io.StringIO(read_text(path, "data", MOST_BYTES), newline=None)
+    content = read_text(path, "data", MOST_BYTES)
+    length = content.count("\n")
+    _check_size(max(length - HEADER_SEARCH, 1), str(path))
+    needed = 5 * len(content) + length * (100 + 16 * len(wanted))
+    require_memory(needed, f"Reading {path}", "save it with fewer columns")
+    text = io.StringIO(content, newline=None)
+    del content
     try:
         skipped, separator = _find_header(text, wanted)
     except csv.Error as error:

@@ -8,7 +8,7 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.config.schema import Config
 from cedcli.data.column import Column
-from cedcli.data.covariates import Covariate, indicators, read_covariate
+from cedcli.data.covariates import Covariate, indicators, read_covariate, require_room
 from cedcli.designs.averaging import Averaging, read_averaging
 from cedcli.designs.randomization import Groups
 
@@ -67,6 +67,7 @@ def _check_covariate(column: Column, key: str, so_far: dict[str, Covariate], arm
             f"with it the covariates make {len(names)} columns, one for each category, and the "
             f"limit is {MOST_DESIGN_COLUMNS}."
         )
+    require_room(len(arm), len(names))
     if len(set(names)) < len(names):
         raise column.refuse("one of its categories has the name of another covariate. Rename one.")
     for name, values in so_far[key].columns.items():

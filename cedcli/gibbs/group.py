@@ -11,7 +11,7 @@ from cedcli.gibbs.walks import ACCEPTANCE, Proposals, Walks
 from cedcli.model.populations import draw_strata
 from cedcli.model.posterior import Posterior
 from cedcli.sampling import group as hamiltonian
-from cedcli.sampling.adaptation import Window
+from cedcli.sampling.adaptation import Stretch
 from cedcli.sampling.curvature import shared_rows, spaced
 from cedcli.sampling.metric import Metric, from_draws
 
@@ -23,6 +23,7 @@ FIRST_SCALE = 2.0
 class Group:
     position: Array
     proposals: Proposals
+    history: Array | None = None  # what a window that is under way has seen so far
 
     def keeping(self, count: int, first: int) -> "Group":
         chosen = hamiltonian.kept(len(self.position), count, first)
@@ -40,6 +41,7 @@ class Runner:
     def __init__(self, posterior: Posterior, group: Group, generator: np.random.Generator) -> None:
         self._posterior, self._generator = posterior, generator
         self._position, self._proposals = group.position.copy(), group.proposals
+        self._history = [] if group.history is None else [group.history]
         self._walks, self._probits = Walks(posterior, group.proposals), ProbitSteps(posterior)
 
     @property
@@ -61,15 +63,18 @@ class Runner:
         statistics = {"acceptance_rate": np.full(chains, rate), "diverging": np.zeros(chains, bool)}
         return hamiltonian.Draws(self._position.copy(), np.zeros(chains, int), statistics)
 
-    def warm_up(self, window: Window, iterations: int, acceptance: float) -> Group:
-        """Run one window while tuning the walks' scales, then learn their shapes from its draws."""
-        history, posterior, sweeps = [], self._posterior, iterations * SWEEPS
+    def warm_up(self, stretch: Stretch, acceptance: float) -> Group:
+        """Tune the walks' scales and, at the window's end, learn their shapes from its draws."""
+        history, posterior = self._history, self._posterior
+        window, sweeps = stretch.window, stretch.length * SWEEPS
         every = max(SWEEPS // 2, sweeps * self._position.size // hamiltonian.MOST_HISTORY)
-        for sweep in range(sweeps):
+        for sweep in range(stretch.first * SWEEPS, stretch.stop * SWEEPS):
             change = np.exp((self._sweep() - ACCEPTANCE) / np.sqrt(sweep + 2))
             self._proposals = self._proposals._replace(scales=self._proposals.scales * change)
             if sweep >= sweeps // 4 and (sweeps - 1 - sweep) % every == 0:
                 history.append(self._position.astype(np.float32))
+        if stretch.stop < stretch.length:
+            return replace(self.group, history=np.concatenate(history) if history else None)
         if window.probes:
             draws, previous = np.concatenate(history), self._proposals.metric
             self._proposals = self._proposals._replace(

@@ -1,5 +1,6 @@
 """draws.nc, in the NetCDF layout that ArviZ opens."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,16 +39,21 @@ def _write_group(
 
 
 def write_draws(path: Path, samples: Samples, labels: Labels) -> None:
-    batch, draws = samples.batch, np.arange(samples.draws)
-    effects, parameters = np.split(batch.quantities, [len(labels["effect"])], axis=2)
-    with h5netcdf.File(path, "w") as file:
+    draws = np.arange(samples.draws)
+    effects, parameters = np.split(samples.quantities, [len(labels["effect"])], axis=2)
+    content = io.BytesIO()  # HDF5 crashes the process if a write to disk fails
+    with h5netcdf.File(content, "w") as file:
         posterior = {
             "effects": (effects, {"effect": labels["effect"]}),
             "parameters": (parameters, {"parameter": labels["parameter"]}),
         }
         _write_group(file, "posterior", posterior, draws)
-        _write_group(file, "sample_stats", {k: (v, {}) for k, v in batch.statistics.items()}, draws)
-        if batch.cluster_effects.size:
+        statistics = {
+            name: (each, dict[str, list[str]]()) for name, each in samples.statistics.items()
+        }
+        _write_group(file, "sample_stats", statistics, draws)
+        if samples.cluster_effects.size:
             # A group of their own, since they may be kept for only some of the draws.
-            own = batch.cluster_effects, {key: labels[key] for key in ("set", "cluster")}
+            own = samples.cluster_effects, {key: labels[key] for key in ("set", "cluster")}
             _write_group(file, "cluster_effects", {"effects": own}, draws[:: samples.thinning])
+    path.write_bytes(content.getbuffer())

@@ -1,109 +1,183 @@
-"""One fit, from its settings to its finished folder."""
+"""One fit, or one shard of it, from its settings to its folder."""
 
-import platform
 import time
-from datetime import UTC, datetime
-from importlib.metadata import version
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from cedcli.designs.estimands import Estimands
 from cedcli.designs.study import Study
+from cedcli.errors import InputError
+from cedcli.jobs.allotment import allotted_cpus, require_memory
+from cedcli.jobs.archive import read_archive, write_archive
+from cedcli.jobs.files import WRITTEN, current, settle, whole_set
+from cedcli.jobs.lock import locked
+from cedcli.jobs.progress import Progress
+from cedcli.jobs.shard import WHOLE, Shard
+from cedcli.jobs.store import Store
+from cedcli.jobs.workers import numerics
 from cedcli.model.posterior import Posterior
 from cedcli.model.shape import ShapeCheck
-from cedcli.runs import folder as run_folder
-from cedcli.runs import verdict
-from cedcli.runs.draws_file import write_draws
-from cedcli.runs.plan import NEARLY_NORMAL, make_plan
+from cedcli.runs import repeat
+from cedcli.runs.folder import CHAINS, refuse_foreign_files, write_record
+from cedcli.runs.identity import chains_key, effects_key, software
+from cedcli.runs.job import Job
+from cedcli.runs.memory import chain_memory, data_memory
+from cedcli.runs.plan import ATTEMPTS, NEARLY_NORMAL, make_plan
+from cedcli.runs.results import write_results
 from cedcli.runs.samplers import SAMPLERS
-from cedcli.runs.schedule import Progress, sample_posterior
-from cedcli.runs.statistics import describe
-from cedcli.runs.tasks import Job
-from cedcli.version import __version__
+from cedcli.runs.schedule import Course
+from cedcli.runs.trail import RECORDS, Trail
+from cedcli.runs.unfinished import COMMAND
+
+SMALLER = "use fewer covariates, subgroups, draws or workers"
 
 
-def _priors(posterior: Posterior) -> dict[str, str]:
-    found = {}
-    for each in posterior.layout.parameters:
-        key = each.name if each.prior.labels else f"{each.part}.{each.role}"
-        found[key] = f"{each.prior}{', in user units' * each.prior.in_user_units}"
-    return found
+class Fit:
+    """Creating one refuses a folder that holds something else, and writes nothing."""
 
+    def __init__(self, study: Study, folder: Path | None, *, overwrite: bool) -> None:
+        if refusal := study.contradiction or study.obstacle:
+            raise InputError(refusal)
+        self._study, self._description, self._overwrite = study, study.describe(), overwrite
+        self.folder = study.settings.output if folder is None else folder
+        self._store = Store(self.folder, COMMAND, chains_key(self._description))
+        self._earlier = self._look()
 
-def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "arviz-stats")}
-    return {"cedcli": __version__, "python": platform.python_version(), **libraries}
+    def _look(self) -> repeat.Earlier:
+        earlier = repeat.Earlier()
+        if not self._overwrite:
+            earlier = repeat.compare_with_finished(self.folder, self._description)
+        if not earlier.up_to_date:
+            refuse_foreign_files(self.folder)
+            if not self._overwrite:
+                repeat.refuse_other_checkpoints(self.folder, self._description)
+        return earlier
 
+    @cached_property
+    def _model(self) -> tuple[Job, Estimands]:
+        mcmc = self._study.config.mcmc
+        with threadpool_limits(1):
+            posterior = Posterior(self._study.mixture())
+            estimands = self._study.estimands(posterior)
+            _ = posterior.exact, posterior.fast  # built before the workers are, so they share them
+        sampler, quantities = SAMPLERS[mcmc.sampler], len(estimands.effects) + posterior.shared
+        lengths = NEARLY_NORMAL if posterior.nearly_normal else sampler.lengths
+        plan = make_plan(mcmc, posterior.chains, quantities, self._earlier.draws, lengths)
+        return Job(posterior, estimands, ShapeCheck(posterior), plan, mcmc.seed, sampler), estimands
 
-def fit_into(
-    folder: Path,
-    study: Study,
-    description: dict[str, Any],
-    *,
-    workers: int,
-    progress: Progress,
-    least_draws: int,
-) -> None:
-    started = time.perf_counter()
-    config, design = study.config, study.design_table()
-    posterior = Posterior(study.mixture())
-    estimands = study.estimands(posterior)
-    labels = {
-        "effect": [effect.label for effect in estimands.effects],
-        "parameter": posterior.layout.names,
-        "set": [effect_set.name for effect_set in posterior.layout.sets],
-        "cluster": study.cluster_names(),
-    }
-    names, count = labels["effect"] + labels["parameter"], len(labels["effect"])
-    sampler = SAMPLERS[config.mcmc.sampler]
-    lengths = NEARLY_NORMAL if posterior.nearly_normal else sampler.lengths
-    plan = make_plan(config.mcmc, posterior.chains, len(names), least_draws, lengths)
-    shape = ShapeCheck(posterior)
-    job = Job(posterior, estimands, shape, config.mcmc.seed, sampler)
-    samples = sample_posterior(job, plan, workers, progress)
-    sampled = time.perf_counter()
+    @property
+    def tasks(self) -> int:
+        return len(self._model[0].plan.groups)
 
-    family, inequalities = study.trial.outcome.family.name, study.inequalities()
-    groups = shape.judge(np.concatenate(samples.batch.shape)) if shape.applies else None
-    anchors = dict(zip(estimands.anchors, np.moveaxis(samples.batch.anchors, 2, 0), strict=True))
-    findings = verdict.verdict(
-        samples.assessment.summary(names, plan, config.mcmc.sampler),
-        shape=verdict.judge_shape(groups, trust=config.model.trust_shape),
-        itt=verdict.judge_agreement(anchors, design, family, study.narrowest),
-        exclusion=verdict.judge_exclusion(inequalities, study.exclusion_problems(inequalities)),
-    )
-    undefined = np.isnan(samples.batch.quantities).sum(axis=(0, 1)).tolist()
-    if findings["shape"] and findings["shape"]["withheld"]:
-        draws = samples.batch.quantities[..., :count]
-        distorted = verdict.distorted_shares(estimands.effects, draws.mean(axis=(0, 1)), design)
-        draws[..., np.logical_or(estimands.rest_on_separation, distorted)] = np.nan
+    def memory(self, tasks: range, workers: int) -> float:
+        job, estimands = self._model
+        quantities = len(estimands.effects) + job.posterior.shared
+        return data_memory(self._study) + chain_memory(job, quantities, tasks, workers)
 
-    table = describe(samples.assessment, config.estimands.interval)
-    tables = {
-        run_folder.EFFECTS: pd.DataFrame(estimands.effects).join(table),
-        run_folder.PARAMETERS: pd.DataFrame({"parameter": names}).join(table)[count:],
-        run_folder.DESIGN: design,
-    }
-    record = description | {
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": _versions(),
-        "priors": _priors(posterior),
-        "undefined_draws": {name: n for name, n in zip(names, undefined, strict=True) if n},
-        "sampling": {
-            "chains": plan.chains,
-            "groups": len(plan.groups),
-            "warmup": samples.warmup,
-            "draws": samples.draws,
-            "modes": samples.modes,
-        },
-        "timings": {
-            "sampling_seconds": round(sampled - started, 3),
-            "total_seconds": round(time.perf_counter() - started, 3),
-        },
-        "verdict": findings,
-    }
-    with run_folder.staging(folder) as place:
-        write_draws(place / run_folder.DRAWS, samples, labels)
-        run_folder.write_tables(place, tables, record)
+    def _prepare(self, shard: Shard, workers: int | None, progress: Progress) -> tuple[range, int]:
+        """The shard's tasks, and the workers for them."""
+        require_memory(data_memory(self._study), "This fit", SMALLER)
+        job, tasks, cpus = self._model[0], shard.tasks(self.tasks), allotted_cpus()
+        count = min(workers or cpus, len(tasks))
+        require_memory(self.memory(tasks, count), "This fit", SMALLER)
+        layout = f"{job.plan.chains} chains make {self.tasks} groups"
+        enough = f"mcmc.chains: {min(job.posterior.chains * (workers or cpus) * shard.of, 1024)}"
+        if not tasks:
+            progress.note(f"{layout}, so shard {shard} has nothing to do.")
+        elif count < min(workers or cpus, cpus):
+            progress.note(
+                f"{layout}, and each uses one CPU, so this job can use only {count} of its "
+                f"{cpus}. Ask for fewer CPUs or, for more draws in the same time, set {enough}."
+            )
+        else:
+            own = f"; shard {shard} runs {len(tasks)}" * (shard != WHOLE)
+            progress.note(f"{layout}{own}, on {count} of the {cpus} CPUs allotted.")
+        return tasks, count
+
+    def _trails(self, tasks: range, progress: Progress) -> dict[int, Trail]:
+        """With all the work that the folder holds for them."""
+        effects, plan = effects_key(self._description), self._model[0].plan
+        trails = {index: Trail(index, effects, self._store) for index in tasks}
+        if self._earlier.draws:
+            path = current(self.folder, CHAINS)
+            key, saved = (path.exists() and read_archive(path, RECORDS)) or ("", [])
+            if key != self._store.key:
+                warnings.warn(
+                    f"{self.folder} has no {CHAINS} that this ced and these libraries can go on "
+                    "from, so the seeded run is replayed from its start.",
+                    stacklevel=1,
+                )
+            for index in tasks if key == self._store.key else ():
+                trails[index].restore(saved[index])
+        for index, checkpoint in self._store.read(tasks, RECORDS):
+            trails[index].restore(checkpoint)
+        if begun := sum(trail.begun for trail in trails.values()):
+            progress.note(f"Going on from the saved work of {begun} of {len(tasks)} groups.")
+        warmup = [sum(plan.windows(attempt)) for attempt in range(len(ATTEMPTS))]
+        self._store.describe(
+            {key: self._description[key] for key in ("config", "data_hash")}
+            | {"software": software()}
+            | {"plan": {"groups": self.tasks, "warmup": warmup, "draws": plan.first_draws}}
+        )
+        return trails
+
+    @contextmanager
+    def _course(self, tasks: range, workers: int, progress: Progress) -> Iterator[Course]:
+        if self._look() != self._earlier:
+            raise InputError(f"Another ced has just finished in {self.folder}. Run this again.")
+        course = Course(self._model[0], self._trails(tasks, progress), workers, progress)
+        with numerics(), course.crew:
+            yield course
+
+    def up_to_date(self, progress: Progress) -> bool:
+        if self._earlier.up_to_date:
+            progress.note(f"Nothing has changed since the run in {self.folder}")
+        return self._earlier.up_to_date
+
+    def _tidy(self) -> None:
+        """After a run that was killed just as it finished."""
+        manifest = self._store.manifest() or self._description
+        spent = self._store.path.exists() and not repeat.changed_keys(manifest, self._description)
+        if spent or (self.folder / WRITTEN).exists():
+            with locked(self.folder):
+                settle(self.folder)
+                if spent:
+                    self._store.remove()
+
+    def run_shard(self, shard: Shard, workers: int | None, progress: Progress) -> None:
+        """The planned rounds. Whether they are enough is for a whole fit to judge."""
+        if self.up_to_date(progress):
+            return
+        tasks, count = self._prepare(shard, workers, progress)
+        if tasks:
+            with locked(self.folder, tasks), self._course(tasks, count, progress) as course:
+                course.advance(self._model[0].plan.first_draws)
+                course.crew.save()
+            progress.note(f"Shard {shard} is done. Once all are, run this again without --shard.")
+
+    def _finish(self, course: Course, started: float) -> None:
+        design, samples = self._study.design_table(), course.sample()
+        timings = {"sampling_seconds": round(time.perf_counter() - started, 3)}
+        with whole_set(self.folder) as place:
+            record = write_results(place, self._study, design, *self._model, samples)
+            write_archive(place / CHAINS, (self._store.key, course.everything()))
+            timings["total_seconds"] = round(time.perf_counter() - started, 3)
+            write_record(place, self._description | record | {"timings": timings})
+
+    def run(self, workers: int | None, progress: Progress) -> None:
+        if self.up_to_date(progress):
+            self._tidy()
+            return
+        started = time.perf_counter()
+        tasks, count = self._prepare(WHOLE, workers, progress)
+        with locked(self.folder):
+            with self._course(tasks, count, progress) as course:
+                self._finish(course, started)
+            for store in Store.every(self.folder, COMMAND):
+                store.remove()
+        progress.note(f"Wrote {self.folder}")

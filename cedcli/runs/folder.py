@@ -1,10 +1,9 @@
-"""The run folder: finding one, reading it, and writing it whole."""
+"""The run folder: its files, finding one and reading it."""
 
 import contextlib
 import json
-import os
-import shutil
-import tempfile
+import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +13,16 @@ import pandas as pd
 
 from cedcli.analysis import findings
 from cedcli.errors import InputError
+from cedcli.jobs.files import WRITING, WRITTEN, current
+from cedcli.jobs.store import CHECKPOINTS, Store
 from cedcli.runs.migration import migrate
+from cedcli.runs.unfinished import COMMAND, how_far, last_saved
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 EFFECTS, PARAMETERS, DRAWS, RECORD = "effects.csv", "parameters.csv", "draws.nc", "run.json"
-DESIGN = "design.csv"
-FILES = (DRAWS, PARAMETERS, EFFECTS, DESIGN, RECORD)  # the record, last, marks a finished run
+DESIGN, CHAINS = "design.csv", "chains.npz"
+FILES = {DRAWS: 1, PARAMETERS: 1, EFFECTS: 1, RECORD: 1, DESIGN: 2, CHAINS: 4}  # since which format
+RESULT_FILES = [name for name in FILES if name != CHAINS]  # that one only saves time
 EFFECT_KEY = ["estimand", "stratum", "assumption", "population", "subgroup"]
 RESULTS = Path("results")
 
@@ -59,8 +62,8 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def read_record(folder: Path) -> dict[str, Any]:
-    with _reading(folder / RECORD):
-        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+    with _reading(path := current(folder, RECORD)):
+        record = json.loads(path.read_text(encoding="utf-8"))
         if record["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a newer version of ced. Upgrade to open it.")
         return migrate(record)
@@ -74,68 +77,45 @@ def _read_table(path: Path, key: list[str]) -> pd.DataFrame:
 
 
 def read_run(folder: Path) -> Run:
-    if not (folder / RECORD).is_file():
-        raise InputError(f"There is no finished run in {folder}. Make one with: ced fit CONFIG")
+    unfinished = how_far(folder)
+    if not current(folder, RECORD).is_file():
+        raise InputError(
+            unfinished or f"There is no run in {folder}. Make one with: ced fit CONFIG"
+        )
+    if unfinished:
+        warnings.warn(f"{unfinished} These tables are from the fit before it.", stacklevel=1)
     record = read_record(folder)
-    effects = _read_table(folder / EFFECTS, EFFECT_KEY)
+    effects = _read_table(current(folder, EFFECTS), EFFECT_KEY)
     design = pd.DataFrame(columns=findings.KEY + findings.FIGURES)
     if record["format_version"] > 1:
-        design = _read_table(folder / DESIGN, findings.KEY)
-    return Run(folder, effects, _read_table(folder / PARAMETERS, ["parameter"]), design, record)
+        design = _read_table(current(folder, DESIGN), findings.KEY)
+    parameters = _read_table(current(folder, PARAMETERS), ["parameter"])
+    return Run(folder, effects, parameters, design, record)
 
 
 def newest_run() -> Path:
-    records = list(RESULTS.rglob(RECORD))
-    if not records:
+    """Finished or not."""
+    found = [(path.stat().st_mtime, path.parent) for path in RESULTS.rglob(RECORD)]
+    for path in RESULTS.rglob(CHECKPOINTS):
+        found += [(last_saved(each), path.parent) for each in Store.every(path.parent, COMMAND)]
+    found = [each for each in found if each[1].name not in (WRITING, WRITTEN)]
+    if not found:
         raise InputError(f"There is no run under {RESULTS}/. Name a run's folder or its config.")
-    return max(records, key=lambda path: path.stat().st_mtime_ns).parent
+    return max(found)[1]
 
 
-@contextlib.contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise InputError(f"Cannot write to the output folder {folder}: {reason}.") from None
-
-
-def check_writable(folder: Path) -> None:
-    """Before sampling, and without leaving anything behind."""
-    with _writing(folder):
-        nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-        present = [name for name in FILES if (folder / name).exists()]
-        record = (folder / RECORD).read_bytes() if RECORD in present else b""
-    ours = b'"format_version"' in record
-    if b'"format_version": 1,' in record and DESIGN in present:
-        present, ours = [DESIGN], False  # that format had no such file
-    if present and not ours:
+def refuse_foreign_files(folder: Path) -> None:
+    format = 0
+    with _reading(path := current(folder, RECORD)):
+        if match := path.exists() and re.search(rb'"format_version": (\d+)', path.read_bytes()):
+            format = int(match[1])
+    if foreign := [name for name in FILES if FILES[name] > format and (folder / name).exists()]:
         raise InputError(
-            f"{folder} holds {', '.join(present)} but no record that ced wrote them, so nothing "
+            f"{folder} holds {', '.join(foreign)} but no record that ced wrote them, so nothing "
             "there will be replaced. Move those files, or choose another --output."
         )
 
 
-@contextlib.contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """A place to write the files. They replace the folder's only once all are complete."""
-    with _writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        place = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
-        try:
-            yield place
-            for name in FILES:
-                with (place / name).open("rb+") as file:
-                    os.fsync(file.fileno())
-            for name in FILES:
-                (place / name).replace(folder / name)
-        finally:
-            shutil.rmtree(place, ignore_errors=True)
-
-
-def write_tables(place: Path, tables: dict[str, pd.DataFrame], record: dict[str, Any]) -> None:
-    for name, table in tables.items():
-        table.to_csv(place / name, index=False)
+def write_record(place: Path, record: dict[str, Any]) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2, allow_nan=False)
     (place / RECORD).write_text(text + "\n", encoding="utf-8")

@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from cedcli.config.schema import Mcmc
 from cedcli.errors import InputError
+from cedcli.sampling.adaptation import WINDOWS
 
 ROUND = 50  # iterations
+WARM_UP_ROUND = 60  # the longest window of the usual warm-up
+START, SAMPLING = -1, len(WINDOWS)  # the stages before and after the windows
 DEFAULT_TARGET_ESS = 1000
 FIXED_LENGTH_ESS = 400  # asked of a run whose length was given, and its target not
 MOST_STORED = 250_000_000  # numbers: 2 GB
@@ -30,6 +35,23 @@ class Attempt(NamedTuple):
 ATTEMPTS = (Attempt(0.9, 1), Attempt(0.97, 2), Attempt(0.993, 4))
 
 
+class Step(NamedTuple):
+    """A round of one group's iterations. Steps sort in the order in which they are taken."""
+
+    past: tuple[int, ...]  # how many draws each earlier attempt had when it was given up
+    stage: int
+    first: int
+    iterations: int
+
+    @property
+    def attempt(self) -> int:
+        return len(self.past)
+
+    @property
+    def stop(self) -> int:
+        return self.first + self.iterations
+
+
 @dataclass(frozen=True)
 class Plan:
     groups: tuple[int, ...]  # chains in each
@@ -45,6 +67,24 @@ class Plan:
 
     def round_up(self, draws: float) -> int:
         return min(-int(-draws // ROUND) * ROUND, self.most_draws)
+
+    def windows(self, attempt: int) -> list[int]:
+        """Their lengths."""
+        shares = np.cumsum([0] + [window.share for window in WINDOWS])
+        ends = np.round(shares * ATTEMPTS[attempt].warmup_multiple * self.warmup)
+        return np.diff(ends).astype(int).tolist()
+
+    def route(self, past: tuple[int, ...], draws: int) -> list[Step]:
+        """Every step from the start to so many draws."""
+        steps = [Step((), START, 0, 0)]
+        for attempt, count in enumerate((*past, draws)):
+            for stage, length in enumerate([*self.windows(attempt), count]):
+                size = ROUND if stage == SAMPLING else WARM_UP_ROUND
+                steps += [
+                    Step(past[:attempt], stage, first, min(size, length - first))
+                    for first in range(0, length, size)
+                ]
+        return steps
 
 
 def make_plan(

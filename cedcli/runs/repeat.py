@@ -1,64 +1,22 @@
-"""What fitting again into a folder that holds a run should do."""
+"""What fitting again into a folder that holds a run, or part of one, should do."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cedcli.errors import InputError
-from cedcli.runs.folder import FILES, RECORD, read_record
+from cedcli.jobs.files import current
+from cedcli.jobs.store import Store
+from cedcli.runs.folder import RECORD, RESULT_FILES, read_record
+from cedcli.runs.identity import chains_key, moves_chains, settings_of, software
+from cedcli.runs.unfinished import COMMAND
 
-IMMATERIAL = ("output", "data.path")
-# Whatever effects are averaged by is a covariate too.
-IN_THE_MODEL = ("estimands.subgroups", "estimands.average", "estimands.weights")
-# The others of these leave the posterior and the chains as they were.
-REPLAYABLE = (
-    "estimands.",
-    "assumptions.homogeneity",
-    "model.trust_shape",
-    "mcmc.target_ess",
-    "mcmc.draws",
-    "mcmc.max_draws",
-)
+Record = Mapping[str, Any]
 
 
 class Earlier(NamedTuple):
     up_to_date: bool = False
-    draws: int = 0  # for each chain; a replay keeps at least as many
-
-
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
-
-
-def compare_with_folder(folder: Path, config: Mapping[str, Any], data_hash: str) -> Earlier:
-    """Raises if fitting would lose results that the new run cannot reproduce."""
-    if not (folder / RECORD).exists():
-        return Earlier()
-    record = read_record(folder)
-    before, now = dict(_flatten(record["config"])), dict(_flatten(config))
-    changed = [key for key in now | before if before.get(key) != now.get(key)]
-    changed = [key for key in changed if key not in IMMATERIAL]
-    conflicts = [
-        f"{key} was {_show(before.get(key))} and is now {_show(now.get(key))}"
-        for key in changed
-        if key in IN_THE_MODEL or not key.startswith(REPLAYABLE)
-    ]
-    if record["data_hash"] != data_hash:
-        conflicts.append("the data have changed")
-    draws = record["sampling"]["draws"]
-    if (now["mcmc.draws"] or now["mcmc.max_draws"] or draws) < draws:
-        conflicts.append(f"it has {draws:,} draws a chain, more than are now asked for")
-    if conflicts:
-        raise InputError(
-            f"{folder} holds a different run:\n"
-            + "".join(f"  {conflict}\n" for conflict in conflicts)
-            + "Add --overwrite to replace it, or choose another --output."
-        )
-    return Earlier(not changed and all((folder / name).exists() for name in FILES), draws)
+    draws: int = 0  # for each chain of a finished run; the new one keeps at least as many
 
 
 def _show(value: object) -> str:
@@ -67,3 +25,53 @@ def _show(value: object) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{k}: {_show(v)}' for k, v in value.items() if v is not None)}}}"
     return "left out" if value is None else str(value)
+
+
+def changed_keys(record: Record, description: Record) -> list[str]:
+    before, now = settings_of(record), settings_of(description)
+    return [key for key in now | before if before.get(key) != now.get(key)]
+
+
+def _conflicts(record: Record, description: Record) -> Iterator[str]:
+    before, now = settings_of(record), settings_of(description)
+    for key in filter(moves_chains, changed_keys(record, description)):
+        yield f"{key} was {_show(before.get(key))} and is now {_show(now.get(key))}"
+    if record["data_hash"] != description["data_hash"]:
+        yield "the data have changed"
+
+
+def _refusal(heading: str, conflicts: list[str], advice: str) -> InputError:
+    return InputError("\n".join([f"{heading}:", *(f"  {each}" for each in conflicts), advice]))
+
+
+def compare_with_finished(folder: Path, description: Record) -> Earlier:
+    """Raises if fitting would lose results that the new run cannot reproduce."""
+    if not current(folder, RECORD).exists():
+        return Earlier()
+    record, mcmc = read_record(folder), description["config"]["mcmc"]
+    conflicts, draws = list(_conflicts(record, description)), record["sampling"]["draws"]
+    if (mcmc["draws"] or mcmc["max_draws"] or draws) < draws:
+        conflicts.append(f"it has {draws:,} draws a chain, more than are now asked for")
+    if conflicts:
+        advice = "Add --overwrite to replace it, or choose another --output."
+        raise _refusal(f"{folder} holds a different run", conflicts, advice)
+    whole = all(current(folder, name).exists() for name in RESULT_FILES)
+    return Earlier(whole and not changed_keys(record, description), draws)
+
+
+def refuse_other_checkpoints(folder: Path, description: Record) -> None:
+    """A shard that saw other data or settings must not pass unnoticed, nor its work be lost."""
+    for store in Store.every(folder, COMMAND):
+        if store.key == chains_key(description) or not store.labels():
+            continue
+        conflicts = ["its manifest is damaged"]
+        if manifest := store.manifest():
+            conflicts = list(_conflicts(manifest, description))
+            if manifest["software"] != software():
+                conflicts.append(f"it ran on {manifest['software']}, and this is {software()}")
+        raise _refusal(
+            f"{folder} holds unfinished work from a different run",
+            conflicts,
+            f"Put that back to resume it, or choose another --output. To give it up, add "
+            f"--overwrite or delete {store.path}",
+        )

@@ -6,11 +6,17 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from cedcli.gibbs import group as gibbs
+from cedcli.gibbs.walks import Proposals
 from cedcli.model.posterior import Posterior
 from cedcli.runs.plan import USUAL, Lengths
 from cedcli.sampling import group as hamiltonian
-from cedcli.sampling.adaptation import Window
+from cedcli.sampling.adaptation import History, Stretch
+from cedcli.sampling.bends import Bends
+from cedcli.sampling.centring import Centring
 from cedcli.sampling.metric import Metric
+
+# All that a group is made of, and so all that a checkpoint may hold of it.
+RECORDS = (hamiltonian.Group, Centring, Bends, Metric, History, gibbs.Group, Proposals)
 
 
 class Group(Protocol):
@@ -25,7 +31,7 @@ class Runner(Protocol):
 
     def advance(self) -> hamiltonian.Draws: ...
 
-    def warm_up(self, window: Window, iterations: int, acceptance: float) -> Group: ...
+    def warm_up(self, stretch: Stretch, acceptance: float) -> Group: ...
 
 
 class Sampler(NamedTuple):

@@ -42,6 +42,15 @@ WINDOWS = (
 )
 
 
+class Stretch(NamedTuple):
+    """Some of a window's iterations. A long window is run in several, so that it can be saved."""
+
+    window: Window
+    length: int  # of the whole window
+    first: int
+    stop: int
+
+
 class History(NamedTuple):
     mode: Array
     position: Array  # in the target's own coordinates

@@ -7,7 +7,7 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.sampling import adaptation, hmc, jumps
-from cedcli.sampling.adaptation import History, Window
+from cedcli.sampling.adaptation import History, Stretch, Window
 from cedcli.sampling.atlas import Atlas, Chains
 from cedcli.sampling.bends import Bends
 from cedcli.sampling.centring import Centring
@@ -35,6 +35,9 @@ class Group:
     whitened: Array
     step_size: float
     path: float
+    # What a window that is under way has seen so far.
+    history: History | None = None
+    log_steps: tuple[float, ...] = ()
 
     def keeping(self, count: int, first: int) -> "Group":
         """Without the chains that were there only for warm-up."""
@@ -75,12 +78,14 @@ class Runner:
         position = atlas.density.to_target(self._chains.position)
         return Draws(position, chains.mode, transition._asdict())
 
-    def warm_up(self, window: Window, iterations: int, acceptance: float) -> Group:
-        """Run one window while tuning the step size, then learn from its later draws."""
-        first_kept = iterations // 4
+    def warm_up(self, stretch: Stretch, acceptance: float) -> Group:
+        """Tune the step size and, at the window's end, learn from its later draws."""
+        window, iterations, first_kept = stretch.window, stretch.length, stretch.length // 4
         every = 1 + (iterations - first_kept) * self._chains.whitened.size // MOST_HISTORY
-        modes, positions, log_steps = [], [], []
-        for iteration in range(iterations):
+        modes, positions, log_steps = [], [], [*self._group.log_steps]
+        if earlier := self._group.history:
+            modes, positions, self._walks = [earlier.mode], [earlier.position], earlier.walks.copy()
+        for iteration in range(stretch.first, stretch.stop):
             position, mode, statistics = self.advance(jump=window.jumps)
             # Robbins-Monro. Many chains make the mean acceptance precise enough for large gains.
             gain = 2 / np.sqrt(iteration + 2)
@@ -88,15 +93,19 @@ class Runner:
             step_size = min(self._group.step_size * change, LARGEST_STEP)
             self._group = replace(self._group, step_size=step_size)
             if iteration >= first_kept:
-                log_steps.append(np.log(step_size))
+                log_steps.append(float(np.log(step_size)))
                 if (iterations - 1 - iteration) % every == 0:
                     modes.append(mode)
                     positions.append(position.astype(np.float32))
-        group = replace(self.group, step_size=float(np.exp(np.mean(log_steps))))
-        if not window.probes:
-            return group
-        history = History(np.concatenate(modes), np.concatenate(positions), self._walks)
-        return self._learn(group.step_size, history, window)
+        history = None
+        if modes and window.probes:
+            history = History(np.concatenate(modes), np.concatenate(positions), self._walks)
+        if stretch.stop < iterations:
+            return replace(self.group, history=history, log_steps=tuple(log_steps))
+        step_size = float(np.exp(np.mean(log_steps)))
+        if history:
+            return self._learn(step_size, history, window)
+        return replace(self.group, step_size=step_size, log_steps=())
 
     def _learn(self, step_size: float, history: History, window: Window) -> Group:
         atlas, successor, path = adaptation.learn(

@@ -1,29 +1,22 @@
 import re
 import shlex
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, ced
 
-CED = [sys.executable, "-m", "cedcli"]
 MASKS = str(ROOT / "configs/hk_masks.yaml")
 
 
-def ced(*arguments):
-    return subprocess.run([*CED, *arguments], capture_output=True, text=True)
-
-
-def test_the_readme_example_fits_and_summarizes():
+def test_the_readme_example_fits_and_summarizes(monkeypatch):
+    monkeypatch.setenv("HOME", "/dev/null")  # not even root can write there
     command = re.search(r"bin/ced (fit \S+)", (ROOT / "README.md").read_text())[1]
     verb, config = shlex.split(command)
     fitted = ced(verb, str(ROOT / config))
     assert fitted.returncode == 0, fitted.stderr
     assert "through uptake" in fitted.stdout and "Sampling" not in fitted.stdout
-    assert re.search(r"Sampling: \d+% about \d+:\d\d left", fitted.stderr)
+    assert re.search(r"-\d\d \d\d:\d\d:\d\d Sampling: \d+% about \d+:\d\d left", fitted.stderr)
     assert "\x1b" not in fitted.stderr
     for run in ([], [str(ROOT / config)], [f"results/{Path(config).stem}"]):
         assert ced("summarize", *run).stdout == fitted.stdout
@@ -59,14 +52,3 @@ def test_bad_input_exits_2_without_a_traceback(arguments):
     result = ced(*arguments)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("Error: ")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_exits_75_and_leaves_nothing(number):
-    command = [*CED, "fit", MASKS, "--set", "mcmc.draws=20000", "--workers", "2"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "Sampling" in line)
-        process.send_signal(number)
-        assert "Traceback" not in process.stderr.read()
-    assert process.returncode == 75
-    assert not Path("results").exists()

@@ -6,10 +6,10 @@ from scipy import stats
 
 from cedcli.gibbs import covariances, group, probits
 from cedcli.model.shape import ShapeCheck
+from cedcli.runs.job import Job
 from cedcli.runs.plan import Plan
 from cedcli.runs.samplers import SAMPLERS
 from cedcli.runs.schedule import sample_posterior
-from cedcli.runs.tasks import Job
 from tests.helpers import config_for, posterior_of, simulate
 from tests.model.test_covariance import S0, WISHART, covariance, reported, with_slopes
 
@@ -64,9 +64,9 @@ def test_gibbs_agrees_with_hmc_and_a_wrong_latent_does_not(monkeypatch):
             own = np.hstack([parameters.values, parameters.effects[..., 0]])
             return np.hstack([own, own**2]), own[:, :0]
 
-        job = Job(posterior, record, ShapeCheck(posterior), 1, SAMPLERS[sampler])
         plan = Plan((8,), warmup, count, count, 400, fixed_length=True)
-        draws = sample_posterior(job, plan, 1, lambda *_: None).batch.quantities
+        job = Job(posterior, record, ShapeCheck(posterior), plan, 1, SAMPLERS[sampler])
+        draws = sample_posterior(job).quantities
         return draws.mean(axis=(0, 1)), array_stats.mcse(draws, chain_axis=0, draw_axis=1)
 
     def largest_gap(mean, error):

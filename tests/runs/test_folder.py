@@ -9,7 +9,7 @@ import pytest
 
 import cedcli
 from cedcli.reporting.formats import FORMATS
-from cedcli.runs import fitting, schedule
+from cedcli.runs import job
 from cedcli.sampling import hmc
 from tests.helpers import ROOT, config_for, effect, simulate
 
@@ -17,7 +17,7 @@ CONFIG, FRAME, FOLDER = config_for(), simulate(), Path("results/run")
 
 
 def contents(folder=FOLDER):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*.*")}
 
 
 def test_arviz_opens_the_draws_and_agrees_with_the_tables(quick_fit):
@@ -39,7 +39,7 @@ def test_arviz_opens_the_draws_and_agrees_with_the_tables(quick_fit):
 
 def test_many_cluster_effects_are_thinned(quick_fit, monkeypatch):
     whole = arviz.from_netcdf(quick_fit(CONFIG, FRAME).folder / "draws.nc").cluster_effects
-    monkeypatch.setattr(schedule, "MOST_CLUSTER_EFFECTS", 3000)
+    monkeypatch.setattr(job, "MOST_CLUSTER_EFFECTS", 3000)
     run = quick_fit(CONFIG, FRAME, output="thin")
     thinned = arviz.from_netcdf(run.folder / "draws.nc").cluster_effects
     np.testing.assert_array_equal(thinned["draw"], range(0, 30, 4))
@@ -67,18 +67,6 @@ def test_repeating_a_fit_does_nothing_and_a_moved_folder_opens(quick_fit):
         assert cedcli.load_run("elsewhere").effects.equals(run.effects)
 
 
-def test_asking_for_more_keeps_the_earlier_draws(quick_fit):
-    def parameters():
-        with arviz.rc_context({"data.load": "eager"} if "data.load" in arviz.rcParams else {}):
-            return arviz.from_netcdf(FOLDER / "draws.nc").posterior["parameters"].to_numpy()
-
-    quick_fit(CONFIG, FRAME)
-    before = parameters()
-    run = quick_fit(CONFIG, FRAME, {"mcmc.draws": 60, "assumptions.homogeneity": "4b"})
-    np.testing.assert_allclose(parameters()[:, :30], before, rtol=1e-12)
-    assert "NEE0" in set(run.effects["estimand"])
-
-
 @pytest.mark.parametrize(
     ("frame", "overrides", "pattern"),
     [
@@ -100,18 +88,6 @@ def test_a_different_run_needs_overwrite_which_spares_other_files(
     quick_fit(CONFIG, frame, overrides, overwrite=True)
     unchanged = {name for name in before if contents()[name] == before[name]}
     assert unchanged - {"design.csv"} == {"notes.txt"}  # that table rests on the data alone
-
-
-def test_a_failed_write_loses_nothing(quick_fit, monkeypatch):
-    def full_disk(*_):
-        raise OSError(28, "")
-
-    quick_fit(CONFIG, FRAME)
-    before = contents()
-    monkeypatch.setattr(fitting.run_folder, "write_tables", full_disk)
-    with pytest.raises(cedcli.InputError, match="No space left"):
-        quick_fit(CONFIG, FRAME, {"mcmc.seed": 2}, overwrite=True)
-    assert contents() == before
 
 
 @pytest.mark.parametrize("name", ["effects.csv", "design.csv", "run.json"])
@@ -146,12 +122,27 @@ def test_a_folder_of_format_2_opens_and_is_up_to_date():
     assert "Wald ratio" in cedcli.summarize(run)
 
 
-def test_a_design_file_beside_a_run_of_format_1_is_the_users_own(quick_fit):
-    shutil.copytree(Path(__file__).parent / "format_1", FOLDER)
-    (FOLDER / "design.csv").write_text("mine")
-    with pytest.raises(cedcli.InputError, match=r"design\.csv"):
+def test_a_folder_of_format_3_opens_and_is_extended_by_a_replay():
+    """Nor must this one."""
+    shutil.copytree(Path(__file__).parent / "format_3", FOLDER)
+    before = cedcli.load_run(FOLDER)
+    assert before.record["format_version"] == 3 and "PCE_ratio" in cedcli.summarize(before)
+    overrides = {"mcmc.chains": 2, "mcmc.draws": 750, "estimands.ratios": True}
+    with pytest.warns(UserWarning, match="replayed from its start"):
+        run = cedcli.fit(ROOT / "configs/vitamin_a.yaml", overrides=overrides, output=FOLDER)
+    new, old = effect(run, "PCE"), effect(before, "PCE")
+    assert (
+        run.record["sampling"]["draws"] == 750 and abs(new["mean"] - old["mean"]) < 5 * old["mcse"]
+    )
+
+
+@pytest.mark.parametrize(("format", "name"), [(1, "design.csv"), (3, "chains.npz")])
+def test_a_file_that_a_format_did_not_have_is_the_users_own(format, name, quick_fit):
+    shutil.copytree(Path(__file__).parent / f"format_{format}", FOLDER)
+    (FOLDER / name).write_text("mine")
+    with pytest.raises(cedcli.InputError, match=name):
         quick_fit(CONFIG, FRAME, overwrite=True)
-    assert (FOLDER / "design.csv").read_text() == "mine"
+    assert (FOLDER / name).read_text() == "mine"
 
 
 def test_a_folder_from_a_newer_version_is_refused(quick_fit):

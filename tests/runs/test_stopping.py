@@ -4,8 +4,8 @@ import pytest
 
 import cedcli
 from cedcli.runs.assessment import Assessment
+from cedcli.runs.job import Job
 from cedcli.runs.plan import Plan
-from cedcli.runs.tasks import Job
 from tests.helpers import config_for, simulate
 
 CONFIG, FRAME = config_for(clustered=False, covariates=()), simulate(people=2000)
@@ -34,11 +34,11 @@ def test_at_the_cap_it_says_what_to_do():
 def test_divergences_lead_to_adapting_again_and_their_draws_are_dropped(monkeypatch):
     run_task = Job.run
 
-    def diverging_at_first(job, index, attempt, group, task):
-        group, batch = run_task(job, index, attempt, group, task)
-        if batch and attempt == 0:
-            batch.statistics["diverging"][:, ::10] = True
-        return group, batch
+    def diverging_at_first(job, order):
+        result = run_task(job, order)
+        if result.batch and order.step.attempt == 0:
+            result.batch.statistics["diverging"][:, ::10] = True
+        return result
 
     monkeypatch.setattr(Job, "run", diverging_at_first)
     run = fit()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cedcli.sampling import hmc
-from cedcli.sampling.adaptation import WINDOWS
+from cedcli.sampling.adaptation import WINDOWS, Stretch
 from cedcli.sampling.atlas import Atlas
 from cedcli.sampling.coordinates import Coordinates
 from cedcli.sampling.group import Runner, start
@@ -17,7 +17,7 @@ def adapted():
     with np.errstate(all="ignore"):
         group = start(posterior, find_modes(posterior, generator), 16, generator)
         for window in WINDOWS[:3]:
-            group = Runner(posterior, group, generator).warm_up(window, 20, 0.9)
+            group = Runner(posterior, group, generator).warm_up(Stretch(window, 20, 0, 20), 0.9)
     assert np.abs(group.bends.weights).max() > 0.01
     assert group.centring.information.max() > 1
     atlas = Atlas(Coordinates(posterior, group.centring, group.bends), group.metrics)

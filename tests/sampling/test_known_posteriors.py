@@ -8,9 +8,9 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from cedcli.model.shape import ShapeCheck
+from cedcli.runs.job import Job
 from cedcli.runs.plan import Plan
 from cedcli.runs.schedule import sample_posterior
-from cedcli.runs.tasks import Job
 from cedcli.sampling import hmc, jumps
 from cedcli.sampling.centring import Centring
 from tests.helpers import config_for, posterior_of, simulate
@@ -22,8 +22,8 @@ def sample(posterior, record, groups=(16, 16)):
     def estimands(parameters, _):
         return record(parameters), parameters.values[:, :0]
 
-    job = Job(posterior, estimands, ShapeCheck(posterior), seed=1)
-    return sample_posterior(job, plan, 1, lambda *_: None).batch.quantities
+    job = Job(posterior, estimands, ShapeCheck(posterior), plan, seed=1)
+    return sample_posterior(job).quantities
 
 
 def errors(draws, expected):

@@ -1,0 +1,95 @@
+"""`ced submit`: a command as a Slurm job array."""
+
+import shlex
+import sys
+from typing import Annotated
+
+import typer
+
+from cedcli.cli import options
+from cedcli.cli.exits import plain_failures
+from cedcli.errors import InputError
+from cedcli.jobs.allotment import gigabytes
+from cedcli.jobs.slurm import Submission
+
+app = typer.Typer(
+    help="Run a command on Slurm, as a job array and a job that gathers it.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+SbatchOptions = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[-- SBATCH OPTIONS]", help="For both jobs, as in -- --time=2:00:00"),
+]
+Shards = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Jobs in the array. Default: one a group of chains."),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show the scripts; write and send nothing.")
+]
+
+
+def _send(submission: Submission, *, dry_run: bool) -> None:
+    scripts = submission.scripts
+    if dry_run:
+        for path, text in scripts.items():
+            print(f"==> {path} <==\n{text}")
+        array, gather = (shlex.quote(str(path)) for path in scripts)
+        print(f"==> to submit <==\narray=$(sbatch --parsable {array})")
+        print(f'sbatch --dependency="afterok:${{array%;*}}" {gather}')
+    else:
+        array, gather = submission.send()
+        print(f"Submitted job {array}, an array of {submission.shards}; job {gather} gathers it.")
+        print(f"The scripts and logs are in {next(iter(scripts)).parent}")
+
+
+@app.command()
+def fit(
+    config: options.ConfigPath,
+    sbatch_options: SbatchOptions = None,
+    output: options.Output = None,
+    assignments: options.Assignments = None,
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+    shards: Shards = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Check the config and the data here, then fit on Slurm.
+
+    \b
+    Example: ced submit fit trial.yaml --set mcmc.chains=64 -- --time=2:00:00 --mem=4G
+    """
+    with plain_failures():
+        from cedcli.api import plan_fit
+        from cedcli.config.load import parse_overrides
+        from cedcli.reporting.progress import show_progress
+
+        overrides = parse_overrides(assignments or [])
+        plan = plan_fit(config, None, overrides, output, workers, overwrite)
+        with show_progress(quiet=False) as progress:
+            if plan.up_to_date(progress):
+                return
+        if shards and shards > plan.tasks:
+            raise InputError(
+                f"--shards {shards}: this fit has only {plan.tasks} groups of chains to share out. "
+                "Ask for fewer shards, or raise mcmc.chains."
+            )
+        arguments = ["fit", str(config.absolute()), f"--output={plan.folder.absolute()}"]
+        arguments += [f"--set={each}" for each in assignments or []]
+        arguments += [f"--workers={workers}"] * bool(workers)
+        arguments += ["--overwrite"] * overwrite + ["--quiet"] * quiet
+        submission = Submission(
+            config.stem,
+            plan.folder,
+            arguments,
+            plan.tasks,
+            shards or plan.tasks,
+            sbatch_options or [],
+        )
+        _send(submission, dry_run=dry_run)
+        if not any(option.startswith("--mem") for option in submission.options):
+            needed = gigabytes(plan.memory(range(plan.tasks), 1))
+            print(f"Each job needs at least {needed}; -- --mem=SIZE asks for it.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Long work as independent tasks: allotted, shared out, saved and stopped. It knows no model."""
