@@ -1,7 +1,10 @@
 """What the docs show must run, and what they list must be what exists."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +13,7 @@ from pydantic import BaseModel
 
 import cedcli
 from cedcli.config.schema import Config
-from tests.helpers import ROOT, config_for, simulate
+from tests.helpers import ROOT, config_for, simulate, write_trial
 
 
 def example(page, language):
@@ -45,6 +48,22 @@ def test_the_fragments_are_settings_that_ced_takes(page):
 def test_the_papers_config_reads_the_simulated_trial():
     config = cedcli.check(ROOT / "configs/bednets_paper.yaml").record["config"]
     assert (config["mcmc"]["sampler"], config["estimands"]["population"]) == ("gibbs", ["finite"])
+
+
+def test_the_scripts_for_other_schedulers_shard_and_gather():
+    config = config_for(clustered=False, covariates=[]) | {"mcmc": {"warmup": 5, "draws": 5}}
+    write_trial(Path(), simulate(), config)
+    *_, shard, gather = re.findall(
+        r"```sh\n(.*?)```", (ROOT / "docs/hpc.md").read_text(), re.DOTALL
+    )
+    variables = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}"}
+    variables |= {"SGE_O_WORKDIR": str(Path.cwd()), "SGE_TASK_ID": "2"}
+    logs = [
+        subprocess.run(["bash", "-c", script], env=variables, cwd="/", capture_output=True).stderr
+        for script in (shard, gather)
+    ]
+    assert b"Shard 2/2 is done" in logs[0] and b"saved work of 1 of 2 groups" in logs[1]
+    assert Path("results/trial/effects.csv").exists()
 
 
 def test_every_key_is_documented():

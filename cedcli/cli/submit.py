@@ -1,7 +1,7 @@
 """`ced submit`: a command as a Slurm job array."""
 
 import shlex
-import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -12,6 +12,8 @@ from cedcli.errors import InputError
 from cedcli.jobs.allotment import gigabytes
 from cedcli.jobs.slurm import Submission
 
+USUAL_MEMORY = 2**30  # few sites give a job less
+
 app = typer.Typer(
     help="Run a command on Slurm, as a job array and a job that gathers it.",
     no_args_is_help=True,
@@ -20,7 +22,9 @@ app = typer.Typer(
 
 SbatchOptions = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[-- SBATCH OPTIONS]", help="For both jobs, as in -- --time=2:00:00"),
+    typer.Argument(
+        metavar="SBATCH_OPTION", help="For both jobs, after --, as in -- --time=2:00:00"
+    ),
 ]
 Shards = Annotated[
     int | None,
@@ -45,7 +49,7 @@ def _send(submission: Submission, *, dry_run: bool) -> None:
         print(f"The scripts and logs are in {next(iter(scripts)).parent}")
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # they are for sbatch
 def fit(
     config: options.ConfigPath,
     sbatch_options: SbatchOptions = None,
@@ -90,6 +94,7 @@ def fit(
             sbatch_options or [],
         )
         _send(submission, dry_run=dry_run)
-        if not any(option.startswith("--mem") for option in submission.options):
-            needed = gigabytes(plan.memory(range(plan.tasks), 1))
-            print(f"Each job needs at least {needed}; -- --mem=SIZE asks for it.", file=sys.stderr)
+        needed = 2 * plan.memory(range(plan.tasks), 1)
+        if needed > USUAL_MEMORY and not any(e.startswith("--mem") for e in submission.options):
+            advice = f"Each job may need {gigabytes(needed)} of memory. Ask for it with --mem."
+            warnings.warn(advice, stacklevel=1)

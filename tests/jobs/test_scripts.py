@@ -20,7 +20,7 @@ def submit(*arguments):
 
 
 def test_a_dry_run_shows_both_scripts_and_writes_nothing():
-    result = submit("--dry-run", "--set", "mcmc.chains=64", "--", "--time=2:00:00", "-c", "3")
+    result = submit("--dry-run", "--set", "mcmc.chains=64", "--time=2:00:00", "--", "-c", "3")
     assert result.exit_code == 0 and not list(Path().iterdir())
     assert result.stdout.count("#SBATCH --time=2:00:00\n#SBATCH -c 3\n") == 2
     assert "#SBATCH --array=1-4" in result.stdout and "--cpus-per-task" not in result.stdout
