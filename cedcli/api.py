@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cedcli.runs.fitting import Fit
 
 
-def _read(
+def read_study(
     config: ConfigSource, data: pd.DataFrame | None, overrides: Mapping[str, object] | None
 ) -> Study:
     settings = load_settings(config, overrides)
@@ -41,7 +41,7 @@ def check(
     overrides: Mapping[str, object] | None = None,
 ) -> Check:
     """Read a trial as `fit` would and say what randomization alone shows. Nothing is written."""
-    return _read(config, data, overrides).inspect()
+    return read_study(config, data, overrides).inspect()
 
 
 def plan_fit(
@@ -57,7 +57,7 @@ def plan_fit(
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
     folder = None if output is None else Path(output)
-    return Fit(_read(config, data, overrides), folder, overwrite=overwrite)
+    return Fit(read_study(config, data, overrides), folder, overwrite=overwrite)
 
 
 def fit(

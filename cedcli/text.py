@@ -1,11 +1,17 @@
 """A user's file as text, and when two pieces of text name the same thing."""
 
+import gzip
+import json
+import os
+import re
 import unicodedata
+import zlib
+from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from cedcli.errors import InputError
+
+BLOCK = 2**20  # bytes
 
 
 def fold(text: str) -> str:
@@ -13,13 +19,28 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def read_text(path: Path, role: str, most_bytes: int) -> str:
+def check_file(path: Path, role: str, most_bytes: int) -> None:
     try:
-        if path.stat().st_size > most_bytes:
-            raise InputError(f"The {role} file {path} is over the limit of {most_bytes:,} bytes.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read the {role} file {path}: {error.strerror}.") from None
+        with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size <= most_bytes:
+                return
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise InputError(f"Cannot read the {role} file {path}: {reason}.") from None
+    raise InputError(f"The {role} file {path} is over the limit of {most_bytes:,} bytes.")
+
+
+def read_text(path: Path, role: str, most_bytes: int) -> str:
+    from charset_normalizer import from_bytes
+
+    check_file(path, role, most_bytes)
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = b"".join(islice(iter(lambda: file.read(BLOCK), b""), most_bytes // BLOCK + 2))
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read the {role} file {path}: {error}.") from None
+    if len(content) > most_bytes:
+        raise InputError(f"The {role} file {path} unpacks to over {most_bytes:,} bytes, the limit.")
     # The threshold turns off a test for "messy" text, which columns of numbers can fail.
     match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
     if match is None:
@@ -35,3 +56,9 @@ def never_a_formula(text: str) -> str:
 def printable(text: str) -> str:
     """Control characters, which a label in the data could hold, become spaces."""
     return "".join(each if each.isprintable() else " " for each in text)
+
+
+def quoted(text: str) -> str:
+    """As YAML that reads back as this text."""
+    plain = re.fullmatch(r"-?\w([\w ./-]*\w)?", text) and text != "null"
+    return text if plain else json.dumps(text, ensure_ascii=not text.isprintable())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import cedcli
-from cedcli.cli import options, submit
+from cedcli.cli import init, options, submit
 from cedcli.cli.exits import UNTRUSTED, plain_failures
 from cedcli.cli.options import Assignments, ConfigPath
 from cedcli.jobs.allotment import one_blas_thread
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from cedcli.runs.folder import Run
 
 app = typer.Typer(
-    add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they would print local variables, and so the user's data
@@ -41,11 +40,18 @@ def main(
     ] = False,
 ) -> None:
     """Bayesian principal stratification, for trials in which people do not all take what they
-    are offered."""
+    are offered.
+
+    \b
+    Example: ced init --example hk_masks && ced fit hk_masks.yaml
+    """
     one_blas_thread()
     # A label that the terminal cannot show must not cost the user their table.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+app.command()(init.init)
 
 
 def _show(runs: "list[Run]", format: str) -> None:
@@ -126,3 +132,18 @@ def summarize(
     """
     with plain_failures():
         _show([cedcli.load_run(run) for run in runs] if runs else [cedcli.load_run()], format)
+
+
+@app.command()
+def schema(
+    format: Annotated[str, typer.Option(metavar="NAME", help="json or markdown.")] = "json",
+) -> None:
+    """Print the config's JSON Schema, for an editor, or a table of its keys.
+
+    \b
+    Example: ced schema > ced.schema.json
+    """
+    with plain_failures():
+        from cedcli.config.reference import describe_config
+
+        print(describe_config(format))

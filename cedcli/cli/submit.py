@@ -15,7 +15,8 @@ from cedcli.jobs.slurm import Submission
 USUAL_MEMORY = 2**30  # few sites give a job less
 
 app = typer.Typer(
-    help="Run a command on Slurm, as a job array and a job that gathers it.",
+    help="Run a command on Slurm, as a job array and a job that gathers it.\n\n"
+    "\b\nExample: ced submit fit trial.yaml --dry-run",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

@@ -2,9 +2,9 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
-from cedcli.config.fields import Name, Section, Several, as_list, no_repeats, one_of
+from cedcli.config.fields import SCALAR, Name, Section, Several, as_list, key, no_repeats, one_of
 from cedcli.model.families import FAMILIES
 
 MOST_STAGES = 5  # their 32 sequences make 496 pairs
@@ -16,6 +16,7 @@ INTERMEDIATE_FAMILIES = [
 class Column(Section):
     """A column, and how to make it 0 or 1. A bare name stands for `{column: name}`."""
 
+    shorthand = SCALAR
     column: Name
 
     @model_validator(mode="before")
@@ -31,7 +32,7 @@ class Binary(Column):
 
     @property
     def labels(self) -> dict[str, str | None]:
-        return {key: getattr(self, key) for key in self.label_keys}
+        return {name: getattr(self, name) for name in self.label_keys}
 
     @model_validator(mode="after")
     def _both_labels(self) -> Self:
@@ -45,12 +46,12 @@ class Binary(Column):
 
 class Arms(Binary):
     label_keys = "treated", "control"
-    treated: Name | None = None
-    control: Name | None = None
+    treated: Name | None = key(None, "the value that means encouraged, or took up")
+    control: Name | None = key(None, "the value that means the opposite")
 
 
 class Uptake(Arms):
-    at_least: float | None = None
+    at_least: float | None = key(None, "the least amount that counts as taking up")
 
 
 class Outcome(Binary):
@@ -58,7 +59,7 @@ class Outcome(Binary):
     event: Name | None = None
     no_event: Name | None = None
     at_least: float | None = None
-    levels: Several[Name] = []  # from the lowest to the highest
+    levels: Several[Name] = key([], "ordered categories, from the lowest to the highest")
 
     @property
     def is_binary(self) -> bool:
@@ -85,7 +86,8 @@ class Eligible(Binary):
 
 
 class Subgroup(Column):
-    cuts: Several[float] = []
+    shorthand = {"anyOf": [SCALAR, {"type": "object", "maxProperties": 1}]}
+    cuts: Several[float] = key([], "where each range ends and the next begins")
 
     @model_validator(mode="before")
     @classmethod
@@ -118,26 +120,103 @@ def _by_name(given: object) -> object:
 class Stage(Section):
     assignment: Arms
     uptake: Uptake
-    eligible: Eligible | None = None
-    probability: Name | None = None
-    intermediates: Annotated[dict[Name, Intermediate], BeforeValidator(_by_name)] = {}
+    eligible: Eligible | None = key(None, "who was randomized at this stage")
+    probability: Name | None = key(
+        None, "a column of known chances of being assigned the treatment"
+    )
+    intermediates: Annotated[
+        dict[Name, Intermediate],
+        BeforeValidator(_by_name),
+        WithJsonSchema({"type": ["string", "array", "object", "null"]}),
+    ] = key({}, "columns measured after this stage, in order; each may name its family")
+
+
+class Condition(Section):
+    """On one column. Bare values stand for `one_of`."""
+
+    shorthand = {"type": [*SCALAR["type"], "array"]}
+    one_of: Several[Name] = []
+    none_of: Several[Name] = []
+    at_least: float | None = None
+    below: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_values(cls, given: object) -> object:
+        return given if isinstance(given, dict) else {"one_of": given}
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not (self.one_of or self.none_of) and self.at_least is None and self.below is None:
+            raise ValueError("list the values to keep, or give none_of, at_least or below.")
+        return self
+
+
+def _codes(given: object) -> list[str]:
+    codes = [] if given in (None, "") else as_list(given)
+    if any(isinstance(code, list | dict) for code in codes):
+        raise ValueError(
+            "write a list of codes, as in [-99], or one for each column: {age: [999]}."
+        )
+    return ["null" if code is None else str(code).strip() for code in codes]
+
+
+def _missing(given: object) -> object:
+    return {k: _codes(v) for k, v in given.items()} if isinstance(given, dict) else _codes(given)
 
 
 class Data(Section):
-    path: Name | None = None
-    cluster: Name | None = None
-    assignment: Arms | None = None
-    uptake: Uptake | None = None
-    stages: Annotated[list[Stage], Field(max_length=MOST_STAGES)] = []
-    outcome: Outcome
-    trials: Name | None = None
-    exposure: Name | None = None
-    event: Event | None = None
-    block: Name | None = None
-    frequency: Name | None = None
-    covariates: Several[Name] = []
-    categorical: Several[Name] = []
-    decimal: Literal[".", ","] | None = None
+    path: Name | None = key(
+        None, "the [data file](data.md); not needed when Python passes a DataFrame"
+    )
+    cluster: Name | None = key(
+        None, "the unit that was randomized; leave it out if that was the person"
+    )
+    assignment: Arms | None = key(
+        None, "a column, or `{column: arm, treated: loan, control: none}`"
+    )
+    uptake: Uptake | None = key(
+        None,
+        "a column, or `{column: took, treated: some, control: none}`, or `{column: visits, "
+        "at_least: 4}`",
+    )
+    stages: Annotated[list[Stage], Field(max_length=MOST_STAGES)] = key(
+        [], "the assignment and uptake at each stage of a [sequential trial](sequential.md#a-stage)"
+    )
+    outcome: Outcome = key(
+        ...,
+        "a column; for `bernoulli` also `{column: state, event: ill, no_event: well}` or "
+        "`at_least`; for `ordinal`, `levels`",
+    )
+    trials: Name | None = key(
+        None, "the number of trials, when the outcome counts cases out of them"
+    )
+    exposure: Name | None = key(None, "the time or amount at risk, when the outcome is a count")
+    event: Event | None = key(
+        None,
+        "1 if the outcome's time ended in the event, 0 if censored; or `{column: status, "
+        "event: dead, censored: alive}`",
+    )
+    block: Name | None = key(
+        None, "the sites or strata within which people or clusters were randomized"
+    )
+    frequency: Name | None = key(None, "how many people each row stands for, in a table of counts")
+    covariates: Several[Name] = key(
+        [],
+        "baseline columns, numbers or text, and their "
+        "[interactions](models.md#interactions-and-cluster-slopes)",
+    )
+    categorical: Several[Name] = key([], "covariates or subgroups whose numbers are labels")
+    keep: dict[Name, Condition] = key(
+        {}, "[which rows](data.md#choosing-rows) to use, as in `{arm: [loan, none]}`", "every row"
+    )
+    missing: Annotated[list[str] | dict[Name, list[str]], BeforeValidator(_missing)] = key(
+        [], "[codes for missing](data.md#missing-values), as in `[-99]` or `{age: [999]}`"
+    )
+    decimal: Literal[".", ","] | None = key(
+        None, "`.` or `,`; the other then groups thousands", "from the values"
+    )
+    sheet: Name | None = key(None, "a workbook's sheet", "the one with the columns")
 
     @property
     def event_column(self) -> str | None:

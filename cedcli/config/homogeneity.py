@@ -4,13 +4,19 @@ import re
 from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, WithJsonSchema
 
 from cedcli.config.fields import Several, as_list, chosen_name
 
 BORROWING = ("4b", "5b")
 SEQUENTIAL_IGNORABILITY = "sequential_ignorability"
 DECOMPOSITIONS, DONORS = ("nee0", "nee1"), ("never_taker", "always_taker")
+_ENTRY = {
+    "anyOf": [
+        {"enum": [*BORROWING, SEQUENTIAL_IGNORABILITY]},
+        {"type": ["string", "object"], "pattern": "^([45][bB]|[sS]equential)"},
+    ]
+}
 
 
 def _entries(given: object) -> list[object]:
@@ -34,7 +40,11 @@ def _words(entry: object) -> str:
     return " ".join([name, *sorted({chosen_name(w, DECOMPOSITIONS + DONORS) for w in words[1:]})])
 
 
-Homogeneity = Annotated[Several[Annotated[str, BeforeValidator(_words)]], BeforeValidator(_entries)]
+Homogeneity = Annotated[
+    Several[Annotated[str, BeforeValidator(_words)]],
+    BeforeValidator(_entries),
+    WithJsonSchema({"anyOf": [_ENTRY, {"type": ["array", "null"], "items": _ENTRY}]}),
+]
 
 
 def borrowing(entries: Iterable[str]) -> list[str]:

@@ -31,6 +31,12 @@ class Origins:
     def is_override(self, key: Key) -> bool:
         return any(key[: len(given)] == given for given in self.overridden)
 
+    def line(self, key: Key) -> int:
+        """Its own, or that of the nearest section that holds it; 0 if there is none."""
+        return next(
+            (self.lines[k] for n in range(len(key), 0, -1) if (k := key[:n]) in self.lines), 0
+        )
+
     def describe(self, *key: str) -> str:
         """The key with its place, to start a message."""
         dotted = ".".join(part for part in key if not part.isdigit()) or "the config"
@@ -41,8 +47,8 @@ class Origins:
             return f"--set {dotted}"
         if self.path is None:
             return dotted
-        known = [key[:size] for size in range(len(key), 0, -1) if key[:size] in self.lines]
-        return f"{self.path}{f', line {self.lines[known[0]]}' if known else ''}: {dotted}"
+        line = self.line(key)
+        return f"{self.path}{f', line {line}' if line else ''}: {dotted}"
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,10 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, object]:
         key = key.strip()
         if not equals or not key:
             raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set mcmc.seed=2.")
-        overrides[key] = Reader(f"--set {key}").read(text)
+        reader = Reader(f"--set {key}")
+        overrides[key] = reader.read(text)
+        for _, problem in reader.repeats:
+            raise InputError(problem)
     return overrides
 
 
@@ -93,18 +102,28 @@ def load_settings(source: ConfigSource, overrides: Mapping[str, object] | None =
         tree = reader.read(read_text(path, "config", most_bytes=4 * MOST_CHARACTERS))
     if not isinstance(tree, Mapping):
         raise InputError(f"{path} is not a config: it should be YAML with a 'data:' section.")
-    tree = dict(tree)
-    keys = {tuple(dotted.split(".")): value for dotted, value in (overrides or {}).items()}
-    for key, value in keys.items():
-        _assign(tree, key, value)
-    origins = Origins(path, reader.lines, frozenset(keys))
+    keys = frozenset(tuple(dotted.split(".")) for dotted in overrides or {})
+    origins = Origins(path, reader.lines, keys)
+    config, faults = _validate(overridden(dict(tree), overrides or {}))
+    problems = [(origins.line(key), f"{origins.describe(*key)}: {text}") for key, text in faults]
+    if config is None or problems or reader.repeats:
+        in_order = sorted(problems + reader.repeats, key=lambda problem: problem[0])
+        raise InputError("\n".join(text for _, text in in_order))
+    return Settings(config, origins)
+
+
+def _validate(tree: dict[str, Any]) -> tuple[Config | None, list[tuple[Key, str]]]:
     try:
         config = Config.model_validate(tree)
     except ValidationError as error:
-        raise InputError("\n".join(_explain(each, origins) for each in error.errors())) from None
-    if problems := [f"{origins.describe(*key)}: {text}" for key, text in misplaced_keys(config)]:
-        raise InputError("\n".join(problems))
-    return Settings(config, origins)
+        return None, [_explain(each) for each in error.errors()]
+    return config, list(misplaced_keys(config))
+
+
+def overridden(tree: dict[str, Any], overrides: Mapping[str, object]) -> dict[str, Any]:
+    for dotted, value in overrides.items():
+        _assign(tree, tuple(dotted.split(".")), value)
+    return tree
 
 
 def _assign(tree: dict[str, Any], key: Key, value: object) -> None:
@@ -152,7 +171,7 @@ def _homes(name: str, key: Key = ()) -> list[str]:
     ]
 
 
-def _explain(error: ErrorDetails, origins: Origins) -> str:
+def _explain(error: ErrorDetails) -> tuple[Key, str]:
     key = tuple(str(part) for part in error["loc"])
     section = _section(key[:-1])
     if error["type"] == "extra_forbidden" and section:
@@ -169,4 +188,4 @@ def _explain(error: ErrorDetails, origins: Origins) -> str:
         problem = f"found {error['input']!r:.60}, but this should hold keys and their values."
     else:
         problem = f"found {error['input']!r:.60}, but it {error['msg'].removeprefix('Input ')}."
-    return f"{origins.describe(*key)}: {problem}"
+    return key, problem

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from cedcli.config.fields import Section
+from cedcli.config.fields import Section, key
 from cedcli.model.priors import Support, parse_prior
 
 DEFAULT = "default"  # the label of the prior for all that no other names
@@ -55,8 +55,20 @@ class OutcomePriors(ResponsePriors):
 
 
 class Priors(Section):
-    standardize: bool = True
-    strata: RegressionPriors = RegressionPriors()
-    intermediate: OutcomePriors = OutcomePriors()
-    outcome: OutcomePriors = OutcomePriors()
-    recorded: ResponsePriors = ResponsePriors()
+    standardize: bool = key(True, "`false` puts the priors that you write in your own units")
+    strata: RegressionPriors = key(
+        RegressionPriors(), "[priors](models.md#priors) on who is in which stratum", "weak"
+    )
+    intermediate: OutcomePriors = key(
+        OutcomePriors(),
+        "priors on the intermediates' regressions; sequential only",
+        "as for the outcome",
+    )
+    outcome: OutcomePriors = key(
+        OutcomePriors(), "[priors](models.md#priors) on the outcome's regressions", "weak"
+    )
+    recorded: ResponsePriors = key(
+        ResponsePriors(),
+        "priors on whether an outcome is recorded; under latent ignorability only",
+        "as for the outcome",
+    )

@@ -4,6 +4,7 @@ Values stay text until the schema gives them a type. PyYAML's own guesses would 
 into false and `01` into 1, and it would keep the last of two equal keys without a word.
 """
 
+import re
 from dataclasses import dataclass, field
 
 import yaml
@@ -15,12 +16,21 @@ Key = tuple[str, ...]
 MOST_CHARACTERS = 100_000
 MOST_VALUES = 10_000  # after aliases are expanded
 DEEPEST = 20
+QUOTED_PATH = re.compile(r'\b(path|output): *"[^"\n]*"')
+# Not one of the escapes that a program would write.
+SEPARATOR = re.compile(r"(\\\\|\\x[0-9A-F]{2}|\\u[0-9A-F]{4})|\\")
+
+
+def _forward_slashes(match: re.Match[str]) -> str:
+    """In double quotes, YAML would find a tab in "data\\trial.csv"."""
+    return SEPARATOR.sub(lambda each: each[1] or "/", match[0])
 
 
 @dataclass
 class Reader:
     source: str
     lines: dict[Key, int] = field(default_factory=dict)
+    repeats: list[tuple[int, str]] = field(default_factory=list)  # each one's line and message
     _values: int = 0
 
     def read(self, text: str) -> object:
@@ -28,8 +38,9 @@ class Reader:
             raise InputError(
                 f"{self.source} has over {MOST_CHARACTERS:,} characters, too many for a config."
             )
+        text = QUOTED_PATH.sub(_forward_slashes, text.replace("\N{NO-BREAK SPACE}", " "))
         try:
-            node = yaml.compose(text.replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
+            node = yaml.compose(text, yaml.BaseLoader)
         except RecursionError:
             raise InputError(f"{self.source} is nested too deeply to be a config.") from None
         except yaml.MarkedYAMLError as error:
@@ -78,10 +89,10 @@ class Reader:
                 result[last] = f"{before}, {name}"
                 continue
             if name in result:
-                raise InputError(
-                    f"{self.source}, line {line}: {'.'.join((*key, name))} is given twice; "
-                    f"it is also on line {self.lines[(*key, name)]}."
-                )
+                problem = f"is given twice; it is also on line {self.lines[(*key, name)]}."
+                dotted = ".".join((*key, name))
+                self.repeats.append((line, f"{self.source}, line {line}: {dotted} {problem}"))
+                continue
             self.lines[(*key, name)] = line
             result[name] = self._convert(value_node, (*key, name))
         return result

@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from cedcli.config.fields import Name, Section, Several
+from cedcli.config.fields import SCALAR, Name, Section, Several
 
 MOST_REGIMES = 20
 MOST_THRESHOLDS = 25
@@ -18,11 +18,15 @@ def _scan_is_empty(given: object) -> object:
 
 # With none, the data choose them.
 Thresholds = Annotated[
-    Several[float], Field(max_length=MOST_THRESHOLDS), BeforeValidator(_scan_is_empty)
+    Several[float],
+    Field(max_length=MOST_THRESHOLDS),
+    BeforeValidator(_scan_is_empty),
+    WithJsonSchema({"type": ["number", "string", "array"]}),
 ]
 
 
 class Decision(Section):
+    shorthand = SCALAR
     treat: bool | None = None
     treat_if: Name | None = None
     below: Thresholds | None = None

@@ -12,6 +12,7 @@ from cedcli.config.fields import (
     Whole,
     as_list,
     chosen_name,
+    key,
     no_repeats,
     one_of,
 )
@@ -38,6 +39,7 @@ LINKS = dict.fromkeys(link for family in FAMILIES.values() for link in family.li
 class ClusterSlopes(Section):
     """A bare list stands for the same one in both."""
 
+    shorthand = {"type": ["string", "array", "null"]}
     strata: Several[Name] = []
     outcome: Several[Name] = []
 
@@ -48,23 +50,47 @@ class ClusterSlopes(Section):
 
 
 class Model(Section):
-    family: Annotated[str, one_of(*FAMILIES)] | None = None
-    link: Annotated[str, one_of(*LINKS)] | None = None
-    slopes: Annotated[Slopes, one_of(*get_args(Slopes))] = "by_cell"
-    cluster_effects: Annotated[ClusterEffects, one_of(*get_args(ClusterEffects))] | None = None
-    cluster_slopes: ClusterSlopes = ClusterSlopes()
-    cluster_size: bool = False
-    trust_shape: bool = False
+    family: Annotated[str, one_of(*FAMILIES)] | None = key(
+        None, "the outcome's [distribution](models.md#families)", "from the outcome"
+    )
+    link: Annotated[str, one_of(*LINKS)] | None = key(
+        None, "`probit` or `cloglog` can replace `logit`", "the family's own"
+    )
+    slopes: Annotated[Slopes, one_of(*get_args(Slopes))] = key(
+        "by_cell", "`by_cell`, `by_stratum` or `shared`: [whose slopes](method.md) may differ"
+    )
+    cluster_effects: Annotated[ClusterEffects, one_of(*get_args(ClusterEffects))] | None = key(
+        None,
+        "whether a cluster's effect on the outcome may differ by stratum",
+        "`by_stratum`; `shared` for blocks without clusters",
+    )
+    cluster_slopes: ClusterSlopes = key(
+        ClusterSlopes(), "covariates on which each cluster has its own slope", "`[]`"
+    )
+    cluster_size: bool = key(False, "add the log of each cluster's number of people as a covariate")
+    trust_shape: bool = key(False, "print the effects even if the family fails the shape check")
 
 
 class Assumptions(Section):
-    monotonicity: bool = True
-    strata: Strata | None = None
-    exclusion: Strata = []
-    principal_ignorability: list[str] | bool = []  # true for every stratum that there is
-    homogeneity: Homogeneity = []
-    missing_outcome: Annotated[MissingOutcome, one_of(*get_args(MissingOutcome))] = "at_random"
-    compliance: Annotated[Compliance, one_of(*get_args(Compliance))] = "constant"
+    monotonicity: bool = key(True, "no [defiers](assumptions.md#defiers)")
+    strata: Strata | None = key(
+        None, "some of `never_taker`, `complier`, `always_taker`, `defier`", "those the data show"
+    )
+    exclusion: Strata = key([], "strata on which encouragement has no effect")
+    principal_ignorability: list[str] | bool = key(
+        [], "`true`, or the strata that [fare as compliers do](assumptions.md)", "`[]`"
+    )
+    homogeneity: Homogeneity = key(
+        [],
+        "`4b`, `5b`, `sequential_ignorability`: how to [split the "
+        "effect](assumptions.md#splitting-the-effect)",
+    )
+    missing_outcome: Annotated[MissingOutcome, one_of(*get_args(MissingOutcome))] = key(
+        "at_random", "`at_random` or [`latent_ignorability`](assumptions.md#missing-outcomes)"
+    )
+    compliance: Annotated[Compliance, one_of(*get_args(Compliance))] = key(
+        "constant", "`constant` or `by_stage`; sequential only"
+    )
 
     @field_validator("strata")
     @classmethod
@@ -94,18 +120,28 @@ class Assumptions(Section):
 class Estimands(Section):
     population: Annotated[
         Several[Annotated[Population, one_of(*get_args(Population))]], Field(min_length=1)
-    ] = ["super"]
-    outcome_correlation: float = Field(default=1.0, ge=0, le=1)
-    interval: float = Field(default=0.95, ge=0.5, lt=1)
-    regimes: Regimes = {}
+    ] = key(["super"], "`super`, `finite` or both", "`super`")
+    outcome_correlation: float = key(
+        1.0, "between one person's potential outcomes, 0 to 1; `finite` only", ge=0, le=1
+    )
+    interval: float = key(0.95, "the probability in each central interval", ge=0.5, lt=1)
+    regimes: Regimes = key({}, "[dynamic regimes](sequential.md#regimes); sequential only")
     subgroups: Annotated[
         list[Subgroup], Field(max_length=MOST_SUBGROUP_COLUMNS), BeforeValidator(as_list)
-    ] = []
-    average: Annotated[Average, one_of(*get_args(Average))] = "person"
-    weights: Name | None = None
-    ratios: bool = False
-    profiles: bool = False
-    horizon: float | None = Field(default=None, gt=0)
+    ] = key(
+        [],
+        "[columns](results.md#subgroups-weights-ratios-and-profiles) within whose levels to "
+        "give the effects",
+    )
+    average: Annotated[Average, one_of(*get_args(Average))] = key(
+        "person", "`person` or `cluster`: what counts equally"
+    )
+    weights: Name | None = key(None, "a column of weights above 0")
+    ratios: bool = key(False, "ratios of means, beside the differences")
+    profiles: bool = key(False, "each covariate's mean in each stratum")
+    horizon: float | None = key(
+        None, "the time at which to report [survival](models.md#families)", "from the data", gt=0
+    )
 
     @field_validator("subgroups")
     @classmethod
@@ -115,24 +151,46 @@ class Estimands(Section):
 
 
 class Mcmc(Section):
-    sampler: Annotated[Sampler, one_of(*get_args(Sampler))] = "hmc"
-    seed: Whole = Field(default=20160601, ge=0)
-    target_ess: Whole | None = Field(default=None, ge=1)
-    chains: Whole | None = Field(default=None, ge=2, le=1024)
-    warmup: Whole | None = Field(default=None, ge=1, le=100_000)
-    draws: Whole | None = Field(default=None, ge=4, le=1_000_000)
-    max_draws: Whole | None = Field(default=None, ge=4, le=1_000_000)
+    sampler: Annotated[Sampler, one_of(*get_args(Sampler))] = key(
+        "hmc", "`hmc`, or the paper's [`gibbs`](method.md#the-gibbs-sampler)"
+    )
+    seed: Whole = key(20160601, "the same seed gives the same draws", ge=0)
+    target_ess: Whole | None = key(
+        None, "the bulk ESS that every row must reach; `400` if `draws` is given", "`1000`", ge=1
+    )
+    chains: Whole | None = key(
+        None,
+        "at least 2; more can use [more CPUs](hpc.md#cpus)",
+        "32, 16 or 8; fewer for larger or simpler models",
+        ge=2,
+        le=1024,
+    )
+    warmup: Whole | None = key(
+        None,
+        "iterations for each chain",
+        "150; 80 for simpler models and for `gibbs`",
+        ge=1,
+        le=100_000,
+    )
+    draws: Whole | None = key(
+        None, "a fixed number for each chain", "until converged", ge=4, le=1_000_000
+    )
+    max_draws: Whole | None = key(
+        None, "the cap for each chain", "10,000, more for a high target", ge=4, le=1_000_000
+    )
 
 
 class Config(Section):
-    design: Annotated[DesignName, one_of(*get_args(DesignName))] = "encouragement"
+    design: Annotated[DesignName, one_of(*get_args(DesignName))] = key(
+        "encouragement", "`encouragement` or [`sequential`](sequential.md)"
+    )
     data: Data
     model: Model = Model()
     assumptions: Assumptions = Assumptions()
     priors: Priors = Priors()
     estimands: Estimands = Estimands()
     mcmc: Mcmc = Mcmc()
-    output: Name | None = None
+    output: Name | None = key(None, "the run folder", "`results/<config name>`")
 
     @property
     def cluster_effects(self) -> ClusterEffects:

@@ -53,8 +53,10 @@ def read_covariate(column: Column, *, categorical: bool) -> Covariate:
 
 
 def mostly_numbers(column: Column) -> bool:
+    if column.all_labelled:
+        return False
     numeric = ~np.isnan(column.label_numbers)
-    for index in np.flatnonzero(~numeric):
+    for index in np.flatnonzero(~numeric & ~column.missing_labels):
         numeric[index] = bool(NUMBER_LIKE.fullmatch(column.labels[index]))
     present = ~column.missing_labels
     # By rows, or by distinct values: a word such as "refused" may fill most of the rows.

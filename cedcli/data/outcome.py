@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cedcli.arrays import Array
 from cedcli.config import columns
@@ -53,7 +54,7 @@ def _default_family(column: Column, coding: columns.Outcome, beside: Companions)
         return "bernoulli"
     numbers, present = column.label_numbers, ~column.missing_labels
     kinds = column.folded if np.isnan(numbers[present]).any() else numbers
-    return "bernoulli" if len(set(kinds[present])) <= 2 else "flexible"
+    return "bernoulli" if len(pd.unique(kinds[present])) <= 2 else "flexible"
 
 
 def _require_companions(family: type[Family], beside: Companions) -> None:
@@ -79,7 +80,10 @@ def _read_values(
     if coding.levels:
         return ordered(column, coding.levels)
     advice = f" For ordered words, list them under {column.role}.levels, lowest first."
-    return column.numbers(advice * (family.name in ("ordinal", "flexible"))), ""
+    values = column.numbers(advice * (family.name in ("ordinal", "flexible")))
+    shown = np.flatnonzero(column.cells.labelled & ~column.missing_labels)
+    scores = sorted((column.label_numbers[at], column.labels[at]) for at in shown)
+    return values, "; ".join(f"{label} = {score:g}" for score, label in scores[:MOST_LEVELS])
 
 
 def read_outcome(

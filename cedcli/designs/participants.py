@@ -1,24 +1,19 @@
 """What the data of every design have in common, and the reading of it."""
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cedcli.arrays import Array
 from cedcli.config.columns import Arms, Uptake
-from cedcli.config.load import Settings
-from cedcli.data import table
 from cedcli.data.coding import Coded, binary
-from cedcli.data.column import Column
+from cedcli.data.column import Column, Source
 from cedcli.data.covariates import Covariate
-from cedcli.data.outcome import Outcome, read_counts
+from cedcli.data.outcome import Outcome
 from cedcli.designs.randomization import ARMS, Groups
 from cedcli.designs.regressors import Regressors
-from cedcli.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -32,6 +27,7 @@ class Participants:
     block: Groups | None
     regressors: Regressors
     coding: dict[str, str]  # how each column that needed it was coded
+    source: Source
 
     @property
     def covariates(self) -> dict[str, Covariate]:
@@ -49,6 +45,17 @@ class Participants:
     def _later_columns(self) -> dict[str, Array]:
         """Those that a design adds, with NaN where they are missing."""
         return {}
+
+    def roles(self) -> dict[str, Array]:
+        """What no covariate may repeat."""
+        outcome, later = self.outcome, self._later_columns().items()
+        found = {"assignment": self.arm.astype(float), "uptake": self.uptake}
+        found["outcome"] = abs(outcome.values) if outcome.pseudo else outcome.values
+        if outcome.pseudo:
+            found["event"] = np.sign(outcome.values)
+        elif outcome.trials is not None:
+            found["outcome's rate"] = outcome.rates
+        return found | {name: each for name, each in later if not name.startswith("probability")}
 
     def fingerprint(self) -> str:
         """A hash of the coded values, so saving the file another way does not change it."""
@@ -91,69 +98,6 @@ class Participants:
             "missing": {name: by_arm(np.isnan(values)) for name, values in columns.items()},
             "missing_covariates": {k: by_arm(v) for k, v in covariates.items() if v.any()},
         }
-
-
-Role = tuple[tuple[str, ...], str | None]  # a key under data, and the column that it names
-
-
-def _wanted_columns(settings: Settings, own: Iterable[Role]) -> dict[str, str]:
-    data, estimands = settings.config.data, settings.config.estimands
-    roles = [
-        *own,
-        (("outcome",), data.outcome.column),
-        (("cluster",), data.cluster),
-        (("block",), data.block),
-        (("frequency",), data.frequency),
-        (("event",), data.event_column),
-        # What an outcome is out of may be a covariate too.
-        *(
-            ((key,), None if name in data.covariates else name)
-            for key, name in (("trials", data.trials), ("exposure", data.exposure))
-        ),
-        *((("covariates",), name) for name in data.plain_covariates),
-    ]
-    wanted: dict[str, str] = {}
-    for key, name in roles:
-        if name in wanted:
-            place = settings.origins.describe("data", *key)
-            raise InputError(f"{place}: column '{name}' is already {wanted[name]}.")
-        if name is not None:
-            wanted[name] = ".".join(part for part in ("data", *key) if not part.isdigit())
-    subgroups = [each.column for each in estimands.subgroups]
-    baseline = [*data.covariates, data.block, data.trials, data.exposure]
-    for use, name in (*(("subgroups", each) for each in subgroups), ("weights", estimands.weights)):
-        role = wanted.setdefault(name, f"estimands.{use}") if name else ""
-        if role.startswith("data") and name not in baseline:
-            place = settings.origins.describe("estimands", use)
-            raise InputError(f"{place}: column '{name}' is already {role}.")
-    for name in data.categorical:
-        if name not in data.covariates + subgroups:
-            place = settings.origins.describe("data", "categorical")
-            raise InputError(f"{place}: '{name}' must be in data.covariates too.")
-    return wanted
-
-
-def _one_row_each(columns: dict[str, Column], frequency: str) -> dict[str, Column]:
-    """Expand a table of counts."""
-    counts = read_counts(columns[frequency], least=0)
-    columns[frequency].require_present(np.isnan(counts), "Each row needs its number of people.")
-    if not 0 < counts.sum() <= table.MOST_ROWS:
-        problem = f"it adds up to {counts.sum():,.0f} people, not 1 to {table.MOST_ROWS:,}."
-        raise columns[frequency].refuse(problem)
-    rows = np.arange(len(counts)).repeat(counts.astype(int))
-    return {name: column.take(rows) for name, column in columns.items()}
-
-
-def read_columns(
-    settings: Settings, frame: pd.DataFrame | None, own: Iterable[Role]
-) -> dict[str, Column]:
-    """The columns that every design has, and a design's `own`."""
-    data, wanted = settings.config.data, _wanted_columns(settings, own)
-    if frame is None:
-        columns = table.from_file(settings.data_path, wanted, data.decimal)
-    else:
-        columns = table.from_frame(frame, wanted, data.decimal)
-    return _one_row_each(columns, data.frequency) if data.frequency else columns
 
 
 def read_assignment(column: Column, coding: Arms) -> Coded:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cedcli.arrays import Array
 from cedcli.data.column import Column
@@ -17,25 +18,44 @@ class Groups(NamedTuple):
     names: list[str]
 
 
-def read_ids(column: Column, what: str) -> Groups:
+def read_ids(column: Column, what: str, arm: Array) -> Groups:
     # Ids are text, and any text is an id: "NA" may be Namibia.
     column.require_present((column.labels == "")[column.codes], f"Everyone needs a {what}.")
-    return Groups(column.codes, column.labels.tolist())
+    as_written = Groups(column.codes, column.labels.tolist())
+    twin_of = pd.factorize(
+        np.where(column.cells.labelled, range(len(column.labels)), column.folded)
+    )[0]
+    first = np.unique(twin_of, return_index=True)[1]
+    if len(first) == len(twin_of):
+        return as_written
+    # Ids that differ only in letter case are slips of typing, unless their arms tell them apart.
+    share = _share_encouraged(as_written, arm)
+    if np.any(abs(share - share[first][twin_of]) == 1):
+        return as_written
+    pairs = [
+        f"'{label}' as '{column.labels[first[twin]]}'"
+        for at, (label, twin) in enumerate(zip(column.labels, twin_of, strict=True))
+        if first[twin] != at
+    ]
+    note = f"In {column.name}, letter case is ignored, which reads {listing(pairs, 4)}."
+    column.source.point_out(note)
+    return Groups(twin_of[column.codes], column.labels[first].tolist())
 
 
-def _share_encouraged(column: Column, arm: Array, what: str) -> Array:
-    read_ids(column, what)
-    return np.bincount(column.codes, arm) / np.bincount(column.codes)
+def _share_encouraged(groups: Groups, arm: Array) -> Array:
+    return np.bincount(groups.codes, arm) / np.bincount(groups.codes)
 
 
 def read_clusters(column: Column, assignment: Column, arm: Array) -> Groups:
-    encouraged = _share_encouraged(column, arm, "cluster")
+    groups = read_ids(column, "cluster", arm)
+    codes, labels = groups.codes, np.array(groups.names, object)
+    encouraged = _share_encouraged(groups, arm)
     mixed = (encouraged > 0) & (encouraged < 1)
     if mixed.any():
-        odd = mixed[column.codes] & (arm != np.round(encouraged)[column.codes])
+        odd = mixed[codes] & (arm != np.round(encouraged)[codes])
         raise assignment.refuse(
             f"assignment varies within {mixed.sum():,} of the {len(mixed):,} clusters in column "
-            f"'{column.name}' ({listing(column.labels[mixed].tolist(), 5)}): see "
+            f"'{column.name}' ({listing(labels[mixed].tolist(), 5)}): see "
             f"{column.source.name_rows(odd)}. In a clustered encouragement trial a whole cluster "
             "is in one arm. If people were randomized one by one within those sites, name the "
             "column as data.block instead of data.cluster; ced then assumes that one person's "
@@ -44,12 +64,12 @@ def read_clusters(column: Column, assignment: Column, arm: Array) -> Groups:
     for index, name in enumerate(ARMS):
         if np.sum(encouraged == index) < 2:
             raise column.refuse(
-                f"the {name} arm has only one cluster, '{column.labels[encouraged == index][0]}'. "
+                f"the {name} arm has only one cluster, '{labels[encouraged == index][0]}'. "
                 "With fewer than two clusters an arm, the effect cannot be told from the "
                 "difference between clusters."
             )
     order = np.argsort(encouraged, kind="stable")
-    return Groups(np.argsort(order)[column.codes], column.labels[order].tolist())
+    return Groups(np.argsort(order)[codes], labels[order].tolist())
 
 
 def whole_cluster_uptake(column: Column, cluster: Groups, arm: Array, uptake: Array) -> str | None:
@@ -73,12 +93,14 @@ def whole_cluster_uptake(column: Column, cluster: Groups, arm: Array, uptake: Ar
 
 
 def read_blocks(column: Column, arm: Array, cluster: Groups | None) -> Groups:
-    encouraged = _share_encouraged(column, arm, "block")
+    groups = read_ids(column, "block", arm)
+    codes, labels = groups.codes, np.array(groups.names, object)
+    encouraged = _share_encouraged(groups, arm)
     if len(encouraged) == 1:
         raise column.refuse("it has the same value for everyone. Remove data.block.")
     if cluster:
         first = np.unique(cluster.codes, return_index=True)[1]
-        astray = column.codes != column.codes[first][cluster.codes]
+        astray = codes != codes[first][cluster.codes]
         if astray.any():
             names = [cluster.names[index] for index in np.unique(cluster.codes[astray])]
             raise column.refuse(
@@ -90,8 +112,8 @@ def read_blocks(column: Column, arm: Array, cluster: Groups | None) -> Groups:
     if one_arm.any():
         raise column.refuse(
             f"{one_arm.sum():,} of the {len(one_arm):,} blocks hold only one arm "
-            f"({listing(column.labels[one_arm].tolist(), 5)}), so no effect can be seen in them: "
-            f"see {column.source.name_rows(one_arm[column.codes])}. Merge each with a block that "
+            f"({listing(labels[one_arm].tolist(), 5)}), so no effect can be seen in them: "
+            f"see {column.source.name_rows(one_arm[codes])}. Merge each with a block that "
             "had the same chance of encouragement, or remove those rows."
         )
-    return Groups(column.codes, column.labels.tolist())
+    return groups

@@ -70,7 +70,7 @@ def _check_covariate(column: Column, key: str, so_far: dict[str, Covariate], arm
     require_room(len(arm), len(names))
     if len(set(names)) < len(names):
         raise column.refuse("one of its categories has the name of another covariate. Rename one.")
-    for name, values in so_far[key].columns.items():
+    for name, values in so_far[key].columns.items():  # also where it marks who lacks a value
         if np.ptp(values[arm == 0]) == 0 == np.ptp(values[arm == 1]):
             raise column.refuse(
                 f"'{name}' is the assignment over again, so adjusting for it would remove the "

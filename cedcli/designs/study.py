@@ -14,6 +14,7 @@ from cedcli.designs import baseline
 from cedcli.designs.effects import DesignEffects
 from cedcli.designs.estimands import Estimands, subgroup_rows
 from cedcli.designs.outcome import measures
+from cedcli.designs.overlap import check_overlap
 from cedcli.designs.participants import Participants
 from cedcli.model.families.base import Family
 from cedcli.model.layout import Layout
@@ -28,8 +29,9 @@ class Study(ABC):
     contradiction: str | None = None  # rows that the assumptions cannot explain
     obstacle: str | None = None  # why the model cannot be fitted, though the arms can be compared
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.config = settings, settings.config
+    def __init__(self, settings: Settings, trial: Participants) -> None:
+        self.settings, self.config, self.trial = settings, settings.config, trial
+        check_overlap(trial.covariates, self.config.data.covariates, trial.roles(), trial.source)
 
     @abstractmethod
     def found(self) -> Found: ...
@@ -93,7 +95,7 @@ class Study(ABC):
             "covariates": list(trial.covariates),
             "measures": measures(self.config, trial.outcome),
             "subgroups": dict(self._subgroups()),
-            "notes": [],
+            "notes": list(trial.source.notes),
         }
         self._complete(record)
         record["notes"] += [f"Cannot be fitted. {self.obstacle}"] * bool(self.obstacle)

@@ -35,6 +35,8 @@ def load(extra="", *assignments, encoding="utf-8"):
         ("model: {family: gausian}", "line 6: model.family.*'gaussian'"),
         ("mcmc: {draws: many}", "mcmc.draws: found 'many'"),
         ("mcmc: {chains: 0, seed: -1}", "(?s)mcmc.seed.*mcmc.chains"),
+        ("mcmc: {sed: 1}\nmcmc: {}\nmodel: {family: x}", "(?s)line 6.*seed.*line 7.*twice.*line 8"),
+        ("assumptions:\n  homogeneity: 4b, 5b", r"For several, write \[4b, 5b\]"),
         ("model: binomial", "model: found 'binomial'"),
         ("assumptions:\n  homogeneity:\n  - 4b\n  - 6b", "line 9.*'6b'"),
         ("assumptions: {exclusion: [complier]}", "exclusion is for never_taker"),

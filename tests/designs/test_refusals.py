@@ -31,7 +31,7 @@ CASES = {
     "missing column": (
         lambda f: f.rename(columns={"age": "ages"}),
         [],
-        "'age'.*covariates.*'ages'",
+        "line 7: data.covariates.*'age'.*'ages'",
     ),
     "mistyped key": (unchanged, ["mcmc.sede=1"], "mcmc.sede.*Did you mean 'seed'"),
     "three uptake values": (

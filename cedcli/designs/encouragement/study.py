@@ -28,8 +28,7 @@ class EncouragementStudy(Study):
     trial: Trial
 
     def __init__(self, settings: Settings, frame: pd.DataFrame | None) -> None:
-        super().__init__(settings)
-        self.trial = trial = read_trial(settings, frame)
+        super().__init__(settings, trial := read_trial(settings, frame))
         self.obstacle = trial.obstacle
         # A stratum under exclusion is a control in each cluster, so a right model can be narrower.
         self.narrowest = 0.4 if trial.cluster and trial.strata.excluded else 0.5

@@ -11,6 +11,7 @@ from cedcli.designs import participants
 from cedcli.designs.encouragement.strata import Strata, find_strata
 from cedcli.designs.outcome import read_final_outcome
 from cedcli.designs.randomization import Groups, read_blocks, read_clusters, whole_cluster_uptake
+from cedcli.designs.reading import read_columns
 from cedcli.designs.regressors import MOST_INDICATED_BLOCKS, read_regressors
 from cedcli.designs.uptake import implied
 from cedcli.errors import InputError
@@ -35,7 +36,7 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     config, data = settings.config, settings.config.data
     assert data.assignment and data.uptake
     own = [(("assignment",), data.assignment.column), (("uptake",), data.uptake.column)]
-    columns = participants.read_columns(settings, frame, own)
+    columns = read_columns(settings, frame, own)
 
     assignment, uptake_column = columns[data.assignment.column], columns[data.uptake.column]
     arm, arm_coding = participants.read_arms(assignment, data.assignment)
@@ -59,4 +60,5 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     }
     coding = participants.codings(coding, regressors)
     obstacle = whole_cluster_uptake(uptake_column, cluster, arm, uptake) if cluster else None
-    return Trial(arm, uptake, outcome, cluster, block, regressors, coding, strata, obstacle)
+    source = assignment.source
+    return Trial(arm, uptake, outcome, cluster, block, regressors, coding, source, strata, obstacle)

@@ -10,7 +10,8 @@ from cedcli.config import columns as declared
 from cedcli.data.coding import binary
 from cedcli.data.column import Column
 from cedcli.data.outcome import Outcome, read_outcome
-from cedcli.designs.participants import Role, read_arms, read_assignment, read_uptake
+from cedcli.designs.participants import read_arms, read_assignment, read_uptake
+from cedcli.designs.reading import Role
 
 NOT_RANDOMIZED = "-"
 SYMBOLS = "01" + NOT_RANDOMIZED  # of a history, one for each stage

@@ -31,8 +31,7 @@ class SequentialStudy(Study):
     narrowest = 0.0
 
     def __init__(self, settings: Settings, frame: pd.DataFrame | None) -> None:
-        super().__init__(settings)
-        self.trial = trial = read_trial(settings, frame)
+        super().__init__(settings, trial := read_trial(settings, frame))
         by_stage = self.config.assumptions.compliance == "by_stage"
         self._eligibility = eligibilities(trial)
         self._weights = Weights(trial, self._eligibility, by_stage=by_stage)

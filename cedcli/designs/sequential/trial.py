@@ -19,6 +19,7 @@ from cedcli.designs.randomization import (
     read_ids,
     whole_cluster_uptake,
 )
+from cedcli.designs.reading import read_columns
 from cedcli.designs.regressors import MOST_INDICATED_BLOCKS, read_regressors
 from cedcli.designs.sequential.stages import (
     Stage,
@@ -78,7 +79,7 @@ class Trial(participants.Participants):
 
 def _read_clusters(column: Column, assignment: Column, arm: Array) -> Groups:
     """Either whole clusters were randomized at the first stage, or people within them."""
-    groups = read_ids(column, "cluster")
+    groups = read_ids(column, "cluster", arm)
     if len(np.unique(2 * groups.codes + arm)) == len(groups.names):
         return read_clusters(column, assignment, arm)
     if len(groups.names) < FEWEST_SITES:
@@ -110,7 +111,7 @@ def _require_variation(name: str, response: Outcome, column: Column) -> None:
 
 def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
     config, data = settings.config, settings.config.data
-    columns = participants.read_columns(settings, frame, roles(data.stages))
+    columns = read_columns(settings, frame, roles(data.stages))
     assigned = [columns[stage.assignment.column] for stage in data.stages]
     taken = [columns[stage.uptake.column] for stage in data.stages]
     read = [read_stage(stage, columns, first=not at) for at, stage in enumerate(data.stages)]
@@ -143,6 +144,7 @@ def read_trial(settings: Settings, frame: pd.DataFrame | None = None) -> Trial:
         block=block,
         regressors=regressors,
         coding=participants.codings(coding, regressors),
+        source=assigned[0].source,
         recorded=recorded,
         stages=stages,
         final=final,
