@@ -42,7 +42,9 @@ def read_text(path: Path, role: str, most_bytes: int) -> str:
     if len(content) > most_bytes:
         raise InputError(f"The {role} file {path} unpacks to over {most_bytes:,} bytes, the limit.")
     # The threshold turns off a test for "messy" text, which columns of numbers can fail.
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
+    # Almost any bytes are Windows-1252, and the library may rank that above valid UTF-8.
+    match = min(matches, key=lambda each: each.could_be_from_charset == ["cp1252"], default=None)
     if match is None:
         raise InputError(f"The {role} file {path} is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(match)

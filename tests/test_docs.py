@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from pydantic import BaseModel
 
 import cedcli
-from cedcli.config.schema import Config
+from cedcli.config.reference import describe_config
 from tests.helpers import ROOT, config_for, simulate, write_trial
 
 
@@ -66,12 +65,9 @@ def test_the_scripts_for_other_schedulers_shard_and_gather():
     assert Path("results/trial/effects.csv").exists()
 
 
-def test_every_key_is_documented():
-    page = (ROOT / "docs/config.md").read_text()
-    for name, field in Config.model_fields.items():
-        is_section = isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
-        keys = [f"{name}.{key}" for key in field.annotation.model_fields] if is_section else [name]
-        assert [key for key in keys if f"`{key}`" not in page] == []
+def test_the_table_of_keys_is_the_schemas():
+    """To bring it up to date, paste in the output of: ced schema --format markdown"""
+    assert f"\n\n{describe_config('markdown')}\n\n" in (ROOT / "docs/config.md").read_text()
 
 
 def test_the_python_example_runs():

@@ -143,7 +143,9 @@ class Condition(Section):
     @model_validator(mode="before")
     @classmethod
     def _bare_values(cls, given: object) -> object:
-        return given if isinstance(given, dict) else {"one_of": given}
+        if isinstance(given, dict):
+            return given
+        return {"one_of": [str(e) if isinstance(e, bool) else e for e in as_list(given)]}
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:

@@ -21,6 +21,11 @@ class _AsWritten(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        """A limit on a validated number keeps pydantic's own name, which no editor knows."""
+        found = super().generate_inner(schema).items()
+        return {{"ge": "minimum", "le": "maximum"}.get(name, name): each for name, each in found}
+
     def str_schema(self, schema: Any) -> JsonSchemaValue:
         return dict(SCALAR)
 

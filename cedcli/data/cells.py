@@ -1,6 +1,7 @@
 """A table as any format gives it: a header, and each column's distinct values."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,13 @@ import pandas as pd
 
 from cedcli.arrays import Array
 from cedcli.errors import InputError
+from cedcli.text import fold
 
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 32_767
+MOST_BYTES = 2**30
+HEADER_SEARCH = 50  # rows
+WORD = re.compile(r"[^\W\d]")
 
 
 def as_text(value: object) -> str:
@@ -26,6 +31,7 @@ class Cells(NamedTuple):
     text: Array | None  # None if the file stores nothing but numbers
     stored: Array  # NaN unless the file stores it as a number
     labelled: Array  # whether the text is a value label for that number
+    mark: str = ""  # the decimal one, if the numbers were text in the file
 
     @classmethod
     def of_text(cls, codes: Array, values: Iterable[str]) -> "Cells":
@@ -61,18 +67,34 @@ class Cells(NamedTuple):
             return cls.of_text(codes, text)
         return cls(codes, text, stored, named)
 
+    @property
+    def blank(self) -> Array:
+        """For each row."""
+        return (np.isnan(self.stored) if self.text is None else self.text == "")[self.codes]
+
     def take(self, rows: Array) -> "Cells":
         codes, kept = pd.factorize(self.codes[rows])
         text = None if self.text is None else self.text[kept]
-        return Cells(codes, text, self.stored[kept], self.labelled[kept])
+        return Cells(codes, text, self.stored[kept], self.labelled[kept], self.mark)
+
+
+class Request(NamedTuple):
+    places: list[int]  # in the header
+    ids: list[int]  # those that are text, whatever they look like
+    decimal: str | None
 
 
 class Table(NamedTuple):
     name: str
     header: list[str]
-    # From places in the header to what each row is called, and those columns. It works once.
-    read: Callable[[list[int]], tuple[Array, list[Cells]]]
+    read: Callable[[Request], tuple[Array, list[Cells]]]  # what each row is called, and the columns
     separator: str | None = None
+
+
+def merit(row: Sequence[object], names: Collection[str]) -> tuple[int, int]:
+    """As a header: how many of the config's `names`, folded, it holds; then how many words."""
+    fields = {fold(field) for field in row[:MOST_COLUMNS] if isinstance(field, str)}
+    return len(fields.intersection(names)), sum(bool(WORD.search(field)) for field in fields)
 
 
 def check_size(name: str, rows: int, columns: int = 0) -> None:
@@ -85,7 +107,7 @@ def check_size(name: str, rows: int, columns: int = 0) -> None:
 def frame_table(frame: pd.DataFrame) -> Table:
     check_size("The DataFrame", *frame.shape)
 
-    def read(places: list[int]) -> tuple[Array, list[Cells]]:
-        return frame.index.to_numpy(), [Cells.of_series(frame.iloc[:, at]) for at in places]
+    def read(request: Request) -> tuple[Array, list[Cells]]:
+        return frame.index.to_numpy(), [Cells.of_series(frame.iloc[:, at]) for at in request.places]
 
     return Table("The DataFrame", [as_text(name) for name in frame], read)

@@ -183,6 +183,14 @@ class Column:
             self._vet_codes()
         return self.label_numbers[self.codes]
 
+    def whole_numbers(self) -> Array:
+        """Here 11,514 can only be thousands. Whether each is whole is for the caller to check."""
+        doubtful = (self.labels[at] for at in np.flatnonzero(self._reading.doubtful))
+        marks = {label[-4] for label in doubtful if not label.endswith("000")}
+        if len(marks) != 1:
+            return self.numbers()
+        return replace(self, source=replace(self.source, decimal=OTHER[marks.pop()])).numbers()
+
     def require_present(self, missing: Array, reason: str) -> None:
         if missing.any():
             raise self.refuse(f"missing in {self.source.name_rows(missing)}. {reason}")

@@ -128,7 +128,7 @@ def read_outcome(
 
 
 def read_counts(column: Column, least: int) -> Array:
-    values = column.numbers()
+    values = column.whole_numbers()
     invalid = ~np.isnan(values) & ~(is_count(values - least) & (values <= LARGEST_COUNT))
     if invalid.any():
         problem = f"Each must be a whole number from {least} to {LARGEST_COUNT:,.0f}."

@@ -9,9 +9,8 @@ from cedcli.config.columns import Condition
 from cedcli.data.cells import MOST_ROWS
 from cedcli.data.column import Column
 from cedcli.data.outcome import read_counts
+from cedcli.data.table import ID_ROLES
 from cedcli.errors import suggestion
-
-ID_ROLES = ("data.cluster", "data.block")
 
 
 def _among(column: Column, values: list[str]) -> Array:

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cedcli.data.cells import Cells, Table
+from cedcli.data.cells import Cells, Request, Table, check_size
 from cedcli.data.column import Column, Source
 from cedcli.data.numbers import SAMPLE, evidence
 from cedcli.errors import InputError, suggestion
 from cedcli.text import fold
+
+ID_ROLES = ("data.cluster", "data.block")
 
 
 class Use(NamedTuple):
@@ -44,14 +46,17 @@ def locate(table: Table, wanted: Mapping[str, Use]) -> list[int]:
 def _usual_decimal(columns: list[Cells], separator: str | None) -> str | None:
     """Semicolons come from countries that may group thousands with a point."""
     texts = (cells.text[:SAMPLE] for cells in columns if cells.text is not None)
-    shown = sum(map(evidence, texts), Counter[str]())
+    shown = sum(map(evidence, texts), Counter(cells.mark for cells in columns if cells.mark))
     if len(shown) == 1:
         return next(iter(shown))
     return None if separator == ";" or shown else "."
 
 
 def read_table(table: Table, wanted: Mapping[str, Use], decimal: str | None) -> dict[str, Column]:
-    rows, columns = table.read(locate(table, wanted))
+    check_size(table.name, 0, len(table.header))
+    places = locate(table, wanted)
+    ids = [at for at, use in zip(places, wanted.values(), strict=True) if use.role in ID_ROLES]
+    rows, columns = table.read(Request(places, ids, decimal))
     if not len(rows):
         raise InputError(f"{table.name} has no rows of data.")
     source = Source(table.name, rows, decimal, _usual_decimal(columns, table.separator))

@@ -21,6 +21,13 @@ class Groups(NamedTuple):
 def read_ids(column: Column, what: str, arm: Array) -> Groups:
     # Ids are text, and any text is an id: "NA" may be Namibia.
     column.require_present((column.labels == "")[column.codes], f"Everyone needs a {what}.")
+    marks = column.missing_labels
+    if marks.any() and not np.isnan(column.label_numbers[~marks]).any():
+        column.source.point_out(
+            f"Among the numbers in {column.name}, {listing(column.labels[marks].tolist())} is "
+            f"taken for the id of a {what}, in {column.source.name_rows(column.missing)}. If it "
+            f"means missing, give those rows their {what}."
+        )
     as_written = Groups(column.codes, column.labels.tolist())
     twin_of = pd.factorize(
         np.where(column.cells.labelled, range(len(column.labels)), column.folded)

@@ -9,8 +9,8 @@ from cedcli.config.load import Settings
 from cedcli.data.cells import frame_table
 from cedcli.data.column import Column
 from cedcli.data.formats import open_table
-from cedcli.data.selection import ID_ROLES, keep_rows, one_row_each
-from cedcli.data.table import Use, read_table
+from cedcli.data.selection import keep_rows, one_row_each
+from cedcli.data.table import ID_ROLES, Use, read_table
 from cedcli.errors import InputError, suggestion
 
 Role = tuple[tuple[str, ...], str | None]  # a key under data, and the column that it names

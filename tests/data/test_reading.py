@@ -89,8 +89,8 @@ def test_numbers_can_be_declared_categories():
     [
         ("", "is empty"),
         (CLEAN.splitlines()[0], "no rows"),
-        (CLEAN + "1,1,1\n", "row 62: 3 values"),
-        (CLEAN.replace("Zürich", "Zürich, ZH"), "row 3: 9 values"),
+        (CLEAN + "1,1,1\n", "row 62: the header has 8 values, and this row 3"),
+        (CLEAN.replace("Zürich", "Zürich, ZH"), "row 3: .* this row 9"),
         (CLEAN.replace("male", "age", 1), "2 columns named 'age'"),
         (CLEAN.replace("Zürich", '"Zürich', 1), "row 3.*quote"),
         (FRAME.assign(age=[f"1,{n:03}" for n in range(60)]).to_csv(), "decimals or thousands"),
@@ -117,6 +117,7 @@ def test_numbers_survive_a_file_exactly(values):
 CELLS = st.sampled_from(["", "NA", "0", "1", "2", "-1", "1e400", "yes", "1,5", " ", '"', "é"])
 
 
+@pytest.mark.filterwarnings("ignore:.*used as a number")
 @given(st.lists(st.tuples(st.integers(0, 59), st.sampled_from(list(FRAME)), CELLS), max_size=3))
 def test_any_typo_ends_in_a_whole_trial_or_a_message(typos):
     frame = FRAME.astype(object)

@@ -1,9 +1,12 @@
+import csv
 import io
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
+import staged
 
 import cedcli
 from tests.helpers import config_for, effect, simulate
@@ -59,3 +62,25 @@ def test_users_text_stays_text(quick_fit):
     assert r"a\_b \& \<c\> 5% \$x \| \\d" in cedcli.summarize(run, other, format="markdown")
     table = pd.read_csv(io.StringIO(cedcli.summarize(run, other, format="csv")))
     assert set(table["run"]) == {"'=SUM(A1)", "run"}
+
+
+@pytest.mark.parametrize("design", ["encouragement", "sequential"])
+def test_no_text_in_a_table_is_a_formula_and_numbers_stay_numbers(design, quick_fit):
+    labels = ["=1+1", "+A1", "-2+3", "@SUM(1)"]
+    if design == "sequential":
+        frame = staged.simulate(staged.Scenario(), 300, 1).rename(columns={"mid1": "@week"})
+        config = staged.config(staged.Scenario())
+        config["data"]["stages"][0]["intermediates"] = ["@week"]
+        del config["estimands"]
+    else:
+        frame, config = simulate(), config_for()
+    frame["=kind"] = np.random.default_rng(5).choice(labels, len(frame))
+    overrides = {"data.covariates": "=kind", "estimands.subgroups": "=kind"}
+    run = quick_fit(config, frame, overrides | {"estimands.profiles": True}, output="=run")
+    texts = [path.read_text() for path in run.folder.glob("*.csv")]
+    texts += [cedcli.summarize(run, run, format="csv")]
+    texts += [cedcli.summarize(cedcli.check(config, frame, overrides=overrides), format="csv")]
+    cells = [cell for text in texts for row in csv.reader(text.splitlines()) for cell in row]
+    risky = [float(cell) for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+    assert min(risky) < 0 and all(any(label in cell for cell in cells) for label in labels)
+    assert not any(re.fullmatch(r"'-[\d.]+", cell) for cell in cells)
