@@ -8,6 +8,7 @@ outcome. Memory is that of the command and its workers together, with shared pag
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -43,18 +44,18 @@ def measure(people: int, settings: list[str]) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "cedcli", "fit", write_trial(Path(scratch), people)]
         command += [f"--set={each}" for each in settings]
-        started, peak = time.perf_counter(), 0.0
+        before, peak = sum(os.times()[2:4]), 0.0
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 peak = max(peak, megabytes(process.pid))
                 time.sleep(0.25)
-        seconds = time.perf_counter() - started
+        seconds = sum(os.times()[2:4]) - before
         sampling = json.loads(Path(scratch, "run", "run.json").read_text())["sampling"]
     iterations = sampling["warmup"] + sampling["draws"]
     return f"{people:10,} {seconds:8.0f} {iterations:11} {peak:7.0f} {process.returncode:5}"
 
 
 if __name__ == "__main__":
-    print("    people  seconds  iterations      MB  exit")
+    print("    people    CPU s  iterations      MB  exit")
     for size in [int(each) for each in sys.argv[1:] if each.isdigit()] or (100_000, 1_000_000):
         print(measure(size, [each for each in sys.argv[1:] if not each.isdigit()]), flush=True)

@@ -26,6 +26,14 @@ def _forward_slashes(match: re.Match[str]) -> str:
     return SEPARATOR.sub(lambda each: each[1] or "/", match[0])
 
 
+class _Loader(yaml.BaseLoader):
+    def fetch_flow_collection_start(self, kind: type) -> None:
+        """The scanner slows with the square of the depth, long before the stack runs out."""
+        if self.flow_level > DEEPEST:
+            raise RecursionError
+        super().fetch_flow_collection_start(kind)  # type: ignore[no-untyped-call]
+
+
 @dataclass
 class Reader:
     source: str
@@ -40,7 +48,7 @@ class Reader:
             )
         text = QUOTED_PATH.sub(_forward_slashes, text.replace("\N{NO-BREAK SPACE}", " "))
         try:
-            node = yaml.compose(text, yaml.BaseLoader)
+            node = yaml.compose(text, _Loader)
         except RecursionError:
             raise InputError(f"{self.source} is nested too deeply to be a config.") from None
         except yaml.MarkedYAMLError as error:

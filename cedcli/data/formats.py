@@ -16,9 +16,21 @@ from cedcli.data.workbook import workbook_table
 from cedcli.errors import InputError
 from cedcli.text import check_file, fold
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 READSTAT = {".sav": "spss", ".zsav": "spss", ".sas7bdat": "sas"}  # and the extra that reads it
-UNREAD = (".rds", ".rda", ".rdata", ".zip", ".parquet", ".feather", ".numbers", ".xpt", ".json")
+UNREAD = (
+    ".ods",
+    ".xlsb",
+    ".rds",
+    ".rda",
+    ".rdata",
+    ".zip",
+    ".parquet",
+    ".feather",
+    ".numbers",
+    ".xpt",
+    ".json",
+)
 
 
 @contextmanager

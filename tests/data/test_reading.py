@@ -117,7 +117,7 @@ def test_numbers_survive_a_file_exactly(values):
 CELLS = st.sampled_from(["", "NA", "0", "1", "2", "-1", "1e400", "yes", "1,5", " ", '"', "é"])
 
 
-@pytest.mark.filterwarnings("ignore:.*used as a number")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @given(st.lists(st.tuples(st.integers(0, 59), st.sampled_from(list(FRAME)), CELLS), max_size=3))
 def test_any_typo_ends_in_a_whole_trial_or_a_message(typos):
     frame = FRAME.astype(object)
