@@ -31,7 +31,7 @@ class _Loader(yaml.BaseLoader):
         """The scanner slows with the square of the depth, long before the stack runs out."""
         if self.flow_level > DEEPEST:
             raise RecursionError
-        super().fetch_flow_collection_start(kind)  # type: ignore[no-untyped-call]
+        super().fetch_flow_collection_start(kind)
 
 
 @dataclass
