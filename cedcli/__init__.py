@@ -7,7 +7,7 @@ from cedcli.version import __version__
 
 if TYPE_CHECKING:
     from cedcli.analysis.findings import Check
-    from cedcli.api import check, fit, fit_shard, load_run, summarize
+    from cedcli.api import check, fit, fit_shard, load_run, report, sensitivity, summarize
     from cedcli.runs.folder import Run
 
 __all__ = [
@@ -21,6 +21,8 @@ __all__ = [
     "fit",
     "fit_shard",
     "load_run",
+    "report",
+    "sensitivity",
     "summarize",
 ]
 

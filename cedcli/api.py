@@ -10,16 +10,17 @@ import pandas as pd
 from cedcli.analysis.findings import Check
 from cedcli.config.load import ConfigSource, load_settings
 from cedcli.config.relevance import check_relevance
-from cedcli.designs.encouragement.study import EncouragementStudy
-from cedcli.designs.sequential.study import SequentialStudy
+from cedcli.designs.choice import read_design
 from cedcli.designs.study import Study
 from cedcli.errors import InputError, UntrustedRunWarning, suggestion
 from cedcli.jobs.shard import Shard
 from cedcli.reporting.formats import CHECK_FORMATS, FORMATS
 from cedcli.reporting.progress import show_progress
+from cedcli.reporting.selection import TABLES, at_interval
 from cedcli.runs.folder import FILES, Run, newest_run, read_run
 
 if TYPE_CHECKING:
+    from cedcli.departures.running import Sensitivity
     from cedcli.runs.fitting import Fit
 
 
@@ -27,8 +28,7 @@ def read_study(
     config: ConfigSource, data: pd.DataFrame | None, overrides: Mapping[str, object] | None
 ) -> Study:
     settings = load_settings(config, overrides)
-    design = SequentialStudy if settings.config.design == "sequential" else EncouragementStudy
-    study = design(settings, data)
+    study = read_design(settings, data)
     for note in check_relevance(settings, study.found()):
         warnings.warn(note, stacklevel=3)
     return study
@@ -100,6 +100,48 @@ def fit_shard(
         plan.run_shard(part, workers, progress)
 
 
+def plan_sensitivity(fit: "Fit", data: pd.DataFrame | None) -> "Sensitivity":
+    from cedcli.departures.running import Sensitivity
+
+    return Sensitivity(fit, data)
+
+
+def sensitivity(
+    config: ConfigSource,
+    data: pd.DataFrame | None = None,
+    *,
+    output: str | Path | None = None,
+    overrides: Mapping[str, object] | None = None,
+    workers: int | None = None,
+    shard: str | None = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Write sensitivity.csv into the run folder, and return the run, with its `sensitivity`.
+
+    The trial is fitted first if need be. A `shard`, "K/N", needs a finished fit, and does only its
+    part of the refits.
+    """
+    part = None if shard is None else Shard.parse(shard)
+    plan = plan_fit(config, data, overrides, output, workers, overwrite and not part)
+    with show_progress(quiet=quiet) as progress:
+        if not (plan.finished or part):
+            plan.run(workers, progress)
+            plan = type(plan)(plan.study, plan.folder, overwrite=False)
+        if part:
+            plan_sensitivity(plan, data).run_shard(part, workers, progress)
+        else:
+            plan_sensitivity(plan, data).run(workers, progress)
+    return load_run(plan.folder)
+
+
+def report(run: Run | str | Path | None = None, *, figures: str = "svg") -> Path:
+    """Write report.html into a run's folder, and its `figures` as svg or pdf. Returns its path."""
+    from cedcli.reporting.html.page import write_report
+
+    return write_report(run if isinstance(run, Run) else load_run(run), figures)
+
+
 def load_run(run: str | Path | None = None) -> Run:
     """Open a run by its folder or its config; with neither, the newest under `results/`."""
     path = newest_run() if run is None else Path(run)
@@ -111,18 +153,33 @@ def load_run(run: str | Path | None = None) -> Run:
     return loaded
 
 
-def summarize(*runs: Run | Check | str | Path, format: str = "table") -> str:
+def summarize(
+    *runs: Run | Check | str | Path,
+    format: str = "table",
+    table: str | None = None,
+    interval: float | None = None,
+) -> str:
     """The tables of one run, or of several side by side: table, csv, json, markdown or latex.
 
-    Or those of one check, in the first three of these formats.
+    `table` picks one of effects, design, parameters, baseline and sensitivity. `interval` is the
+    probability in the effects' and parameters' intervals. A check has the first three formats.
     """
     checks = [run for run in runs if isinstance(run, Check)]
     if format not in (formats := CHECK_FORMATS if checks else FORMATS):
         raise InputError(f"'{format}' is not a format. {suggestion(format, formats)}")
-    if checks and len(runs) > 1:
-        raise InputError("A check can only be summarized alone.")
+    if table and table not in TABLES:
+        raise InputError(f"'{table}' is not a table. {suggestion(table, TABLES)}")
+    if checks and (len(runs) > 1 or table or interval):
+        raise InputError("A check can only be summarized alone, and whole.")
     if checks:
         return CHECK_FORMATS[format](checks[0])
     fitted = [run for run in runs if not isinstance(run, Check)]
-    loaded = [run if isinstance(run, Run) else load_run(run) for run in fitted]
-    return FORMATS[format](loaded or [load_run()])
+    loaded = [run if isinstance(run, Run) else load_run(run) for run in fitted] or [load_run()]
+    if interval is not None:
+        if table not in (None, "effects", "parameters"):
+            raise InputError(
+                f"The {table} table's intervals cannot be changed afterwards. Set "
+                "estimands.interval, and run ced fit again; it will not sample."
+            )
+        loaded = [at_interval(run, interval) for run in loaded]
+    return FORMATS[format](loaded, table)

@@ -54,8 +54,8 @@ def main(
 app.command()(init.init)
 
 
-def _show(runs: "list[Run]", format: str) -> None:
-    print(cedcli.summarize(*runs, format=format))
+def _show(runs: "list[Run]", text: object) -> None:
+    print(text)
     if not all(run.trusted for run in runs):
         raise typer.Exit(UNTRUSTED)
 
@@ -107,7 +107,7 @@ def fit(
         given: dict[str, Any] = {"output": output, "overrides": parse_overrides(assignments or [])}
         given |= {"workers": workers, "overwrite": overwrite, "quiet": quiet}
         if shard is None:
-            _show([cedcli.fit(config, **given)], "table")
+            _show([run := cedcli.fit(config, **given)], cedcli.summarize(run))
         else:
             cedcli.fit_shard(config, shard=shard, **given)
 
@@ -124,6 +124,16 @@ def summarize(
     format: Annotated[
         str, typer.Option(metavar="NAME", help="table, csv, json, markdown or latex.")
     ] = "table",
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="effects, design, parameters, baseline or sensitivity. Default: the first two.",
+        ),
+    ] = None,
+    interval: Annotated[
+        float | None, typer.Option(metavar="P", help="The probability in each interval, as in 0.9.")
+    ] = None,
 ) -> None:
     """Print a finished run's tables, or several runs side by side.
 
@@ -131,7 +141,60 @@ def summarize(
     Example: ced summarize results/hk_masks --format latex
     """
     with plain_failures():
-        _show([cedcli.load_run(run) for run in runs] if runs else [cedcli.load_run()], format)
+        loaded = [cedcli.load_run(run) for run in runs] if runs else [cedcli.load_run()]
+        _show(loaded, cedcli.summarize(*loaded, format=format, table=table, interval=interval))
+
+
+@app.command()
+def sensitivity(
+    config: ConfigPath,
+    output: options.Output = None,
+    assignments: Assignments = None,
+    workers: options.Workers = None,
+    shard: options.Shard = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Say how far each untestable assumption must fail to change the conclusion.
+
+    It fits first if need be, and writes sensitivity.csv into the run folder.
+
+    \b
+    Example: ced sensitivity configs/bednets_simulated.yaml
+    """
+    with plain_failures():
+        from cedcli.config.load import parse_overrides
+        from cedcli.reporting.terminal import sensitivity_as_text
+
+        given: dict[str, Any] = {"output": output, "overrides": parse_overrides(assignments or [])}
+        given |= {"workers": workers, "overwrite": overwrite, "quiet": quiet}
+        run = cedcli.sensitivity(config, shard=shard, **given)
+        if shard is None and run.sensitivity:
+            _show([run], sensitivity_as_text(run.sensitivity.record["analyses"]))
+            if any(run.sensitivity.table["problem"]):
+                warnings.warn("Some refits gave no result: see NO RESULT above.", stacklevel=1)
+                raise typer.Exit(UNTRUSTED)
+
+
+@app.command()
+def report(
+    run: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[RUN]", help="A run folder or its config. Default: the newest run."
+        ),
+    ] = None,
+    figures: Annotated[
+        str, typer.Option(metavar="KIND", help="How to save the figures: svg or pdf.")
+    ] = "svg",
+) -> None:
+    """Write report.html, one file to send to a co-author, into the run folder.
+
+    \b
+    Example: ced report results/hk_masks --figures pdf
+    """
+    with plain_failures():
+        _show([loaded := cedcli.load_run(run)], cedcli.report(loaded, figures=figures))
 
 
 @app.command()

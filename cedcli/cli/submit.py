@@ -2,7 +2,7 @@
 
 import shlex
 import warnings
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -13,6 +13,17 @@ from cedcli.jobs.allotment import gigabytes
 from cedcli.jobs.slurm import Submission
 
 USUAL_MEMORY = 2**30  # few sites give a job less
+
+
+class Command(NamedTuple):
+    summary: str
+    tasks: str  # what it shares out
+
+
+COMMANDS = {
+    "fit": Command("Check the config and the data here, then fit on Slurm.", "groups of chains"),
+    "sensitivity": Command("Run a finished fit's sensitivity analyses on Slurm.", "refits"),
+}
 
 app = typer.Typer(
     help="Run a command on Slurm, as a job array and a job that gathers it.\n\n"
@@ -29,7 +40,7 @@ SbatchOptions = Annotated[
 ]
 Shards = Annotated[
     int | None,
-    typer.Option(metavar="N", min=1, help="Jobs in the array. Default: one a group of chains."),
+    typer.Option(metavar="N", min=1, help="Jobs in the array. Default: one for each task."),
 ]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show the scripts; write and send nothing.")
@@ -50,8 +61,8 @@ def _send(submission: Submission, *, dry_run: bool) -> None:
         print(f"The scripts and logs are in {next(iter(scripts)).parent}")
 
 
-@app.command(context_settings={"ignore_unknown_options": True})  # they are for sbatch
-def fit(
+def _submit(
+    context: typer.Context,
     config: options.ConfigPath,
     sbatch_options: SbatchOptions = None,
     output: options.Output = None,
@@ -62,27 +73,25 @@ def fit(
     shards: Shards = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Check the config and the data here, then fit on Slurm.
-
-    \b
-    Example: ced submit fit trial.yaml --set mcmc.chains=64 -- --time=2:00:00 --mem=4G
-    """
     with plain_failures():
-        from cedcli.api import plan_fit
+        from cedcli.api import plan_fit, plan_sensitivity
         from cedcli.config.load import parse_overrides
         from cedcli.reporting.progress import show_progress
 
-        overrides = parse_overrides(assignments or [])
-        plan = plan_fit(config, None, overrides, output, workers, overwrite)
+        command, overrides = str(context.info_name), parse_overrides(assignments or [])
+        fit = plan_fit(config, None, overrides, output, workers, overwrite)
+        plan = fit if command == "fit" else plan_sensitivity(fit, None)
         with show_progress(quiet=False) as progress:
             if plan.up_to_date(progress):
                 return
+        if not plan.tasks:
+            raise InputError("This takes no refit, so run it here, without submit.")
         if shards and shards > plan.tasks:
             raise InputError(
-                f"--shards {shards}: this fit has only {plan.tasks} groups of chains to share out. "
-                "Ask for fewer shards, or raise mcmc.chains."
+                f"--shards {shards}: there are only {plan.tasks} {COMMANDS[command].tasks} to "
+                "share out. Ask for fewer shards."
             )
-        arguments = ["fit", str(config.absolute()), f"--output={plan.folder.absolute()}"]
+        arguments = [command, str(config.absolute()), f"--output={plan.folder.absolute()}"]
         arguments += [f"--set={each}" for each in assignments or []]
         arguments += [f"--workers={workers}"] * bool(workers)
         arguments += ["--overwrite"] * overwrite + ["--quiet"] * quiet
@@ -99,3 +108,11 @@ def fit(
         if needed > USUAL_MEMORY and not any(e.startswith("--mem") for e in submission.options):
             advice = f"Each job may need {gigabytes(needed)} of memory. Ask for it with --mem."
             warnings.warn(advice, stacklevel=1)
+
+
+for name, (summary, _) in COMMANDS.items():
+    app.command(
+        name,
+        help=f"{summary}\n\n\b\nExample: ced submit {name} trial.yaml -- --time=2:00:00 --mem=4G",
+        context_settings={"ignore_unknown_options": True},  # they are for sbatch
+    )(_submit)

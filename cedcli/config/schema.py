@@ -19,6 +19,7 @@ from cedcli.config.fields import (
 from cedcli.config.homogeneity import DONORS, Homogeneity
 from cedcli.config.priors import Priors
 from cedcli.config.regimes import Regimes
+from cedcli.config.sensitivity import Sensitivity
 from cedcli.model.families import FAMILIES
 from cedcli.model.mixture import ClusterEffects, Slopes
 
@@ -190,6 +191,7 @@ class Config(Section):
     priors: Priors = Priors()
     estimands: Estimands = Estimands()
     mcmc: Mcmc = Mcmc()
+    sensitivity: Sensitivity = Sensitivity()
     output: Name | None = key(None, "the run folder", "`results/<config name>`")
 
     @property

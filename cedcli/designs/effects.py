@@ -1,5 +1,6 @@
 """What every design reports its effects as."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -37,6 +38,31 @@ def ratio(top: Array, bottom: Array) -> Array:
     """In the trial's own people, a stratum may have no events. None against none is 1."""
     with np.errstate(all="ignore"):
         return np.where(top == bottom, 1, top / bottom)
+
+
+Draws = dict[Effect, Array]  # each is (chain, draw)
+
+
+def headline(effects: Iterable[Effect]) -> list[Effect]:
+    """The whole trial's effects on the final outcome, as differences."""
+    return [
+        each
+        for each in effects
+        if each.estimand.startswith(("ITT", "PCE", "iTME", "NEE", "LATE"))
+        and not (each.subgroup or "):" in each.estimand or each.assumption.startswith("sequential"))
+        and not each.estimand.partition("(")[0].endswith(RATIO)
+    ]
+
+
+def focal(effects: Iterable[Effect]) -> list[Effect]:
+    """Of those, the few that answer the trial's question, in its first population."""
+    own = [each for each in headline(effects) if each.stratum == "complier"]
+    own = [each for each in own if each.population == own[0].population]
+    pairs = [each for each in own if each.estimand.startswith("LATE(") and "@" not in each.estimand]
+    reference = pairs[0].estimand.rpartition(",")[1:] if pairs else ()
+    return [each for each in own if each.estimand in ("PCE", "iTME0", "iTME1")] + [
+        each for each in pairs if each.estimand.rpartition(",")[1:] == reference
+    ]
 
 
 class DesignEffects(Protocol):

@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cedcli.analysis.findings import Check, Inequality, inequality_table
+from cedcli.arrays import Array
 from cedcli.config.load import Settings
 from cedcli.config.relevance import Found
+from cedcli.config.schema import Config
 from cedcli.designs import baseline
-from cedcli.designs.effects import DesignEffects
+from cedcli.designs.effects import DesignEffects, Draws
 from cedcli.designs.estimands import Estimands, subgroup_rows
 from cedcli.designs.outcome import measures
 from cedcli.designs.overlap import check_overlap
@@ -55,6 +58,26 @@ class Study(ABC):
         """People, by what they were assigned and what they took."""
 
     @abstractmethod
+    def histories(self) -> tuple[Array, list[str]]:
+        """Each person's group by assignment and uptake, and the groups' names."""
+
+    @abstractmethod
+    def encouragements(self) -> Array:
+        """How many times each person was assigned the treatment."""
+
+    @abstractmethod
+    def with_uptake(self, value: int) -> Participants:
+        """The trial with this for each missing uptake, where some stratum could show it."""
+
+    @abstractmethod
+    def missing_outcome_slopes(self, draws: Draws, arm: int) -> Draws:
+        """Each effect's move, for each unit by which one arm's missing outcomes are higher."""
+
+    def with_direct_effect(self, draws: Draws, stratum: str, sizes: dict[str, Array]) -> Draws:
+        """A fit that `pushed` a stratum gives its outcome unpushed. `sizes` are on each scale."""
+        return draws
+
+    @abstractmethod
     def inequalities(self) -> list[Inequality]: ...
 
     @abstractmethod
@@ -65,10 +88,13 @@ class Study(ABC):
         """Add the design's own counts and notes, and the settings that the data decided."""
 
     def estimands(self, posterior: Posterior) -> Estimands:
-        (outcome,) = (each for each in posterior.mixture.responses if each.name == "outcome")
+        outcome = posterior.mixture.responses[posterior.mixture.outcome]
         scales = outcome.family.scales().items()
         effects = {name: self._effects(posterior, family) for name, family in scales}
         return Estimands(self.config, self.trial, posterior, effects)
+
+    def varied(self, config: Config, trial: Participants | None = None) -> "Study":
+        return type(self)(replace(self.settings, config=config), trial or self.trial)
 
     def _subgroups(self) -> Iterator[tuple[str, dict[str, Any]]]:
         averaging = self.trial.regressors.averaging

@@ -80,5 +80,11 @@ class Store:
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
+
+    @classmethod
+    def remove_every(cls, folder: Path, *commands: str) -> None:
+        """Under the whole folder's lock."""
+        for store in (each for command in commands for each in cls.every(folder, command)):
+            store.remove()
         with contextlib.suppress(OSError):  # unless something else is in it
-            self.path.parent.rmdir()
+            (folder / CHECKPOINTS).rmdir()

@@ -64,7 +64,7 @@ class Workers:
     """Each is started when first needed. A single worker is this process itself."""
 
     def __init__(self, work: Work, count: int) -> None:
-        # Inside someone else's pool, a process may have no children.
+        # Inside a pool, a process may have no children.
         self._work, self.count = work, 1 if multiprocessing.current_process().daemon else count
         self._processes: dict[Any, BaseProcess] = {}  # by its pipe
         self.busy: dict[Any, int] = {}  # the task that each is on

@@ -93,16 +93,22 @@ class Correction:
 
         The first, and `seen`, each cell's share of recorded outcomes, are (average, draw, cell).
         """
-        groups = self._response.groups
         residuals, mass, tilts = self._by_group(parameters, generator)
-        offsets, settled = np.zeros(seen.shape), set[int]()
-        # A cell that is seen alone takes its own groups' residual; its company takes what is left.
-        for cells in sorted(dict.fromkeys(groups), key=len):
-            own = [group for group, each in enumerate(groups) if each == cells]
-            residual = np.average(residuals[..., own], axis=-1, weights=mass[..., own])[..., None]
-            members, free = list(cells), [cell for cell in cells if cell not in settled]
-            if free:
-                left = np.vecdot(seen[..., members], residual - offsets[..., members])
-                offsets[..., free] = (left / seen[..., free].sum(axis=-1))[..., None]
-            settled.update(cells)
-        return offsets, tilts
+        return cell_offsets(self._response.groups, residuals, mass, seen), tilts
+
+
+def cell_offsets(
+    groups: tuple[tuple[int, ...], ...], residuals: Array, mass: Array, seen: Array
+) -> Array:
+    """(..., cell): how far each cell's mean moves, if each group's moves by its residual."""
+    offsets, settled = np.zeros(seen.shape), set[int]()
+    # A cell that is seen alone takes its own groups' residual; its company takes what is left.
+    for cells in sorted(dict.fromkeys(groups), key=len):
+        own = [group for group, each in enumerate(groups) if each == cells]
+        residual = np.average(residuals[..., own], axis=-1, weights=mass[..., own])[..., None]
+        members, free = list(cells), [cell for cell in cells if cell not in settled]
+        if free:
+            left = np.vecdot(seen[..., members], residual - offsets[..., members])
+            offsets[..., free] = (left / seen[..., free].sum(axis=-1))[..., None]
+        settled.update(cells)
+    return offsets

@@ -161,6 +161,8 @@ class Part:
 def strata_part(mixture: Mixture) -> Part:
     part = Part(mixture, "strata", STRATA_DEFAULTS, mixture.strata_priors)
     for step, stratum in enumerate(mixture.strata[:-1]):
+        if not step and mixture.first_share:
+            continue
         label = f"beyond_{stratum}"
         part.intercept(label, step)
         part.slopes("slopes", (label,), [step], range(1, mixture.design.covariates + 1))

@@ -33,6 +33,8 @@ class Evaluator:
             len(layout.parameters), -1
         ).astype(dtype)
         self._prior = JointPrior([parameter.prior for parameter in layout.parameters], dtype)
+        self._power = grouping.mixture.prior_power
+        self._fixed: Array | None = layout.fixed.astype(dtype) if layout.fixed.any() else None
         self._to_stated: Array | None = None
         if any(parameter.prior.in_user_units for parameter in layout.parameters):
             self._to_stated = layout.to_stated.astype(dtype)
@@ -47,6 +49,8 @@ class Evaluator:
         layout, chains = self._layout, len(position)
         values, stretch = layout.constrain(position[:, : len(layout.parameters)])
         coefficients = (values @ self._loading).reshape(chains, layout.predictors, -1)
+        if self._fixed is not None:
+            coefficients += self._fixed
         standard = position[:, len(layout.parameters) :].reshape(chains, *self._effects_shape)
         effects = layout.covariance.effects(values, standard)
         return Parameters(values, coefficients.transpose(1, 0, 2), effects), stretch, standard
@@ -70,6 +74,11 @@ class Evaluator:
         return results[0] if len(results) == 1 else np.concatenate(results)
 
     def _log_prior(self, values: Array) -> tuple[Array, Array]:
+        found = self.stated_priors(values)
+        return found if self._power == 1 else (self._power * found[0], self._power * found[1])
+
+    def stated_priors(self, values: Array) -> tuple[Array, Array]:
+        """Each single parameter's log prior, and their sum's derivatives."""
         if self._to_stated is None:
             return self._prior(values)
         log_density, derivative = self._prior(values @ self._to_stated + self._stated_origin)

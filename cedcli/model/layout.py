@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from cedcli.arrays import Array
 from cedcli.model.covariance import Correlated, Independent, Joint
@@ -111,6 +112,14 @@ class Layout:
         for at, parameter in enumerate(self.parameters):
             if parameter.kind is Kind.COEFFICIENT:
                 self.coefficient_loading[at, list(parameter.predictors), parameter.column] = 1
+        self.fixed = np.zeros((self.predictors, columns))  # coefficients that are no parameter
+        if mixture.first_share:
+            self.fixed[0, 0] = -ndtri(mixture.first_share)
+        if mixture.pushed is not None:
+            own = [
+                cell.stratum == mixture.pushed for cell in mixture.responses[mixture.outcome].cells
+            ]
+            self.fixed[self.cell_predictors[mixture.outcome][own], -1] = 1
         self.to_user, self.user_origin = self._user_units(mixture)
         # To the units that each prior is stated in. That is linear, so it needs no Jacobian.
         stated = np.array([parameter.prior.in_user_units for parameter in self.parameters])

@@ -1,7 +1,7 @@
 """A model as plain data: what a design hands to the core."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -100,6 +100,27 @@ class Mixture:
     responses: tuple[Response, ...]
     strata_priors: Written
     cluster_slopes: tuple[int, ...] = ()  # design columns, in the strata steps
+    # Departures, for sensitivity analyses.
+    prior_power: float = 1.0
+    first_share: float | None = None  # the first stratum's, the same for everyone
+    pushed: int | None = None  # the stratum to whose outcome the last design column is added
+
+    def pushing(self, stratum: str, amounts: Array) -> "Mixture":
+        """With each person's amount added to their outcome's predictor, if of that stratum."""
+        old = self.design
+        design = replace(
+            old,
+            matrix=np.column_stack([old.matrix, amounts]),
+            names=(*old.names, ""),
+            centre=np.r_[old.centre, 0],
+            scale=np.r_[old.scale, 1],
+        )
+        return replace(self, design=design, pushed=self.strata.index(stratum))
+
+    @property
+    def outcome(self) -> int:
+        """Its place among the responses."""
+        return [response.name for response in self.responses].index("outcome")
 
     @property
     def people(self) -> int:

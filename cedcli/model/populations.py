@@ -104,7 +104,7 @@ class SuperPopulation:
         layout = self._posterior.layout
         cells, of_cell = np.unique(layout.cell_predictors[response], return_inverse=True)
         # Single precision errs by parts in ten million, far below any Monte Carlo error.
-        coefficients = parameters.coefficients[cells].astype(np.float32)
+        coefficients = parameters.coefficients[cells, :, : len(self._design)].astype(np.float32)
         extras = layout.extras_of(parameters.values, family, cells)
         totals = self._zeros(parameters, len(cells) + len(pools))
         shares = np.zeros(totals.shape[:-1])

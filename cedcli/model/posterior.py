@@ -69,7 +69,10 @@ class Posterior:
         cluster = None if mixture.cluster is None else mixture.cluster[people]
         if self.exact.flattening and cluster is not None and cluster[0] < 0:
             parameters, cluster = self.exact.flattening.apply(parameters), None
-        predictor = layout.predict(parameters, cells, mixture.design.matrix[people].T, cluster)
+        design = mixture.design.matrix[people].T
+        if mixture.pushed is not None:  # that is added to the effects afterwards
+            design[-1] = 0
+        predictor = layout.predict(parameters, cells, design, cluster)
         draw, place = np.nonzero(chosen)
         extras = [extra[0] for extra in layout.extras_of(parameters.values, family, cells)]
         trials = None if trials is None else trials[people][place]
@@ -97,7 +100,7 @@ class Posterior:
         # Held any larger, the effects of tiny clusters would soak up all of the residual variance.
         sd = min(STARTING_SD, 0.1 * np.sqrt(members / max(self.clusters, 1)))
         position[:, layout.sds] = inverse_softplus(sd)
-        steps = layout.intercepts(range(mixture.steps))
+        steps = layout.intercepts(range(bool(mixture.first_share), mixture.steps))
         position[:, steps] = generator.normal(0, 0.3, (count, len(steps)))
         for response, predictors in zip(mixture.responses, layout.cell_predictors, strict=True):
             position[:, layout.intercepts(predictors)] = generator.normal(

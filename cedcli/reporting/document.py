@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from cedcli.reporting.figures import (
     decimals_for,
     design_figures,
     posterior_figures,
+    reliable_decimals,
 )
 from cedcli.runs.folder import Run
 
@@ -38,13 +39,21 @@ class Section:
         return [f"{', '.join(runs)}: {basis}" for basis, runs in self.bases.items()]
 
 
-class Table(NamedTuple):
+@dataclass
+class Table:
     point: str  # what its first figure is
-    sections: dict[str, Section]  # by title
+    columns: tuple[str, ...] = ()  # unless they are that, an interval and a chance
+    sections: dict[str, Section] = field(default_factory=dict)  # by title
+    levels: dict[int, str] = field(default_factory=dict)  # of each run's intervals
 
-    @property
-    def posterior(self) -> bool:
-        return self.point == "mean"
+    def heads(self) -> list[str]:
+        """For one run alone."""
+        chance = ["P(>0)"] * (self.point == "mean")
+        return [*self.columns] or [self.point, f"{self.levels[0]} interval", *chance]
+
+    def head(self, run: int) -> str:
+        """For one run among several."""
+        return ", ".join(self.columns[:2]) or f"{self.point} ({self.levels.get(run, '-')})"
 
 
 class Account(NamedTuple):
@@ -67,95 +76,92 @@ def run_names(runs: Sequence[Run]) -> list[str]:
     return names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
 
 
-def _words(record: wording.Record) -> ModuleType:
+def words_for(record: wording.Record) -> ModuleType:
     return sequential if record["config"]["design"] == "sequential" else encouragement
 
 
 def account_of(name: str, record: wording.Record, warnings: list[str]) -> Account:
     """Of a run, or of a check, which has no verdict."""
-    words, footnotes = _words(record), list[str]()
+    words, footnotes = words_for(record), list[str]()
     if "verdict" in record:
         footnotes = [
             *words.footnotes(record),
             *wording.footnotes(record),
             *judgement.sentences(record),
         ]
-    level = f"{100 * record['config']['estimands']['interval']:g}%"
+    level = percent(record["config"]["estimands"]["interval"])
     return Account(name, level, warnings, [*words.description(record)], footnotes)
 
 
-def _fill(
+def percent(interval: float) -> str:
+    return f"{100 * interval:g}%"
+
+
+def fill(
     table: Table,
-    accounts: list[Account],
+    document: Document,
     column: int,
     blocks: list[wording.Block],
-    spreads: dict[Any, float],
-    figures: Callable[[wording.Line, int, bool], Figures],
+    rows: Mapping[Any, Any],
+    figures: Callable[[Any, int, bool], Figures],
+    *,
+    by_row: bool = False,
 ) -> None:
-    by_unit = defaultdict(list)
+    """Lines with one unit share their decimals, or fewer in a block that has noisier ones."""
+    accounts, by_unit = document.accounts, defaultdict(list)
+    table.levels.setdefault(column, accounts[column].level)
     for line in (line for block in blocks for line in block.lines):
-        by_unit[line.unit].append(spreads.get(line.effect, 0))
-    decimals = {unit: decimals_for(own) for unit, own in by_unit.items()}
+        row = rows.get(line.effect)
+        by_unit[line.unit].append(getattr(row, "sd", None) or getattr(row, "se", 0))
     for block in (block for block in blocks if block.lines):
         section = table.sections.setdefault(block.title, Section())
         if block.basis:
             section.bases.setdefault(block.basis, []).append(accounts[column].name)
         for line in block.lines:
+            alike = (
+                rows.get(e.effect)
+                for e in ([line] if by_row else block.lines)
+                if e.unit == line.unit
+            )
+            drawn = [each for each in alike if hasattr(each, "mcse")]
+            decimals = reliable_decimals(decimals_for(by_unit[line.unit]), drawn)
             blank = Row(line.label, line.name, [Figures()] * len(accounts))
-            row = section.rows.setdefault(line.effect, blank)
-            row.figures[column] = figures(line, decimals[line.unit], block.signed)
+            own = section.rows.setdefault(line.effect, blank)
+            own.figures[column] = figures(rows.get(line.effect), decimals, block.signed)
 
 
-def _add_posterior(document: Document, column: int, run: Run) -> None:
+def add_posterior(document: Document, column: int, run: Run) -> None:
     record, shape = run.record, run.record["verdict"]["shape"]
-    rows: dict[Any, Any] = {
-        Effect(*row[: len(Effect._fields)]): row for row in run.effects.itertuples(index=False)
-    }
+    rows: dict[Any, Any] = dict(zip(run.keys, run.effects.itertuples(index=False), strict=True))
     blank = "withheld" if shape and shape["withheld"] else "undefined"
 
-    def figures(line: wording.Line, decimals: int, signed: bool) -> Figures:
-        row = rows[line.effect]
+    def figures(row: Any, decimals: int, signed: bool) -> Figures:
         if math.isnan(row.mean):
             return Figures(blank)
-        if line.unit == wording.CHANCE:
+        if row.estimand.startswith("best_"):
             return Figures(chance(row.mean))
-        if line.unit == RATIO:
+        if row.estimand.partition("(")[0].endswith(RATIO):
             return posterior_figures(row._replace(mean=row.median), 2, signed)
         return posterior_figures(row, decimals, signed)
 
-    spreads = {key: row.sd for key, row in rows.items()}
     for population in record["config"]["estimands"]["population"]:
-        table = document.tables.setdefault(wording.POPULATIONS[population], Table("mean", {}))
+        table = document.tables.setdefault(wording.POPULATIONS[population], Table("mean"))
         blocks = [
             block._replace(lines=[line for line in block.lines if line.effect in rows])
-            for block in derived.all_blocks(_words(record).blocks, record, population, rows)
+            for block in derived.all_blocks(words_for(record).blocks, record, population, rows)
         ]
-        _fill(table, document.accounts, column, blocks, spreads, figures)
+        fill(table, document, column, blocks, rows, figures)
+        table.levels.update({column: percent(run.interval)} if run.interval else {})
 
 
 def add_design(
     document: Document, column: int, record: wording.Record, design: pd.DataFrame
 ) -> None:
-    rows: dict[Any, Any] = {Effect(*row[:4]): row for row in design.itertuples(index=False)}
-    _fill(
-        document.tables.setdefault(wording.DESIGN_BASED, Table("estimate", {})),
-        document.accounts,
+    fill(
+        document.tables.setdefault(wording.DESIGN_BASED, Table("estimate")),
+        document,
         column,
-        [*_words(record).design_blocks(record, design)],
-        {key: row.se for key, row in rows.items()},
-        lambda line, decimals, _: design_figures(rows.get(line.effect), decimals),
+        [*words_for(record).design_blocks(record, design)],
+        {Effect(*row[:4]): row for row in design.itertuples(index=False)},
+        lambda row, decimals, _: design_figures(row, decimals),
     )
-
-
-def lay_out(runs: Sequence[Run]) -> Document:
-    accounts = [
-        account_of(name, run.record, [f"NOT TO BE TRUSTED. {each}" for each in run.problems])
-        for name, run in zip(run_names(runs), runs, strict=True)
-    ]
-    document = Document(accounts, {})
-    for column, run in enumerate(runs):
-        _add_posterior(document, column, run)
-    for column, run in enumerate(runs):
-        if len(run.design):
-            add_design(document, column, run.record, run.design)
-    return document

@@ -1,6 +1,7 @@
 """One row's numbers as text."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,29 @@ def decimals_for(spreads: list[float]) -> int:
     return 1 - math.floor(math.log10(np.median(known))) if known else 3
 
 
+def reliable_decimals(decimals: int, rows: Iterable[Any]) -> int:
+    """Fewer, if the last would be smaller than some row's Monte Carlo error."""
+    limits = [
+        max(math.floor(-math.log10(row.mcse)), decimals_for([row.sd]) - 1)
+        for row in rows
+        if 0 < row.mcse < math.inf
+    ]
+    return min([decimals, *limits])
+
+
+def brief(value: float) -> str:
+    """To two significant digits."""
+    return number(value, decimals_for([abs(value)]))
+
+
+def with_interval(row: Any, like: Any) -> str:
+    """In a sentence, and rounded as suits the row that it is `like`."""
+    figures = posterior_figures(row, reliable_decimals(decimals_for([like.sd]), [like]), False)
+    return f"{figures.mean} {figures.interval}"
+
+
 def number(value: float, decimals: int) -> str:
-    text = f"{value:z,.{max(decimals, 0)}f}"
+    text = f"{round(value, decimals):z,.{max(decimals, 0)}f}"
     return text if len(text) <= 9 else f"{value:z.3g}"
 
 

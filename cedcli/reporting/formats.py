@@ -8,25 +8,25 @@ import pandas as pd
 
 from cedcli.analysis.findings import Check
 from cedcli.reporting.check_report import check_as_text
-from cedcli.reporting.document import lay_out, run_names
+from cedcli.reporting.document import run_names
 from cedcli.reporting.markup import as_latex, as_markdown
+from cedcli.reporting.selection import frame_of, lay_out
 from cedcli.reporting.terminal import as_text
 from cedcli.runs.folder import Run
 from cedcli.text import never_a_formula
 
 
 def _csv(table: pd.DataFrame) -> str:
+    table = table.map(lambda cell: never_a_formula(cell) if isinstance(cell, str) else cell)
     return table.to_csv(index=False, lineterminator="\n").rstrip("\n")
 
 
-def _as_csv(runs: Sequence[Run]) -> str:
-    """effects.csv; for several runs, one under another, after a column that names the run."""
-    table = runs[0].effects
-    if len(runs) > 1:
-        names = [never_a_formula(name) for name in run_names(runs)]
-        table = pd.concat([run.effects for run in runs], keys=names, names=["run", "row"])
-        table = table.reset_index("run")
-    return _csv(table)
+def _as_csv(runs: Sequence[Run], table: str | None) -> str:
+    """For several runs, one under another, after a column that names the run."""
+    frames = [frame_of(run, table or "effects") for run in runs]
+    if len(runs) == 1:
+        return _csv(frames[0])
+    return _csv(pd.concat(frames, keys=run_names(runs), names=["run", "row"]).reset_index("run"))
 
 
 def _rows(table: pd.DataFrame) -> object:
@@ -35,15 +35,17 @@ def _rows(table: pd.DataFrame) -> object:
     return table.astype(object).where(known, None).to_dict("records")
 
 
-def _as_json(runs: Sequence[Run]) -> str:
+def _as_json(runs: Sequence[Run], table: str | None) -> str:
     content = [
         {
             "run": name,
             "verdict": run.record["verdict"],
-            "effects": _rows(run.effects),
-            "parameters": _rows(run.parameters),
-            "design": _rows(run.design),
         }
+        | (
+            {table: _rows(frame_of(run, table))}
+            if table
+            else {key: _rows(getattr(run, key)) for key in ("effects", "parameters", "design")}
+        )
         for name, run in zip(run_names(runs), runs, strict=True)
     ]
     return json.dumps(content, indent=2)
@@ -62,10 +64,10 @@ CHECK_FORMATS: dict[str, Callable[[Check], str]] = {
     "csv": lambda check: _csv(check.design),
     "json": _check_as_json,
 }
-FORMATS: dict[str, Callable[[Sequence[Run]], str]] = {
-    "table": lambda runs: as_text(lay_out(runs)),
+FORMATS: dict[str, Callable[[Sequence[Run], str | None], str]] = {
+    "table": lambda runs, table: as_text(lay_out(runs, table)),
     "csv": _as_csv,
     "json": _as_json,
-    "markdown": lambda runs: as_markdown(lay_out(runs)),
-    "latex": lambda runs: as_latex(lay_out(runs)),
+    "markdown": lambda runs, table: as_markdown(lay_out(runs, table)),
+    "latex": lambda runs, table: as_latex(lay_out(runs, table)),
 }

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from typing import Any
 
 from cedcli.reporting.document import Account, Document, Row, Table
 from cedcli.text import printable
@@ -32,14 +33,12 @@ def _cells(row: Row, runs: list[int], alone: bool) -> list[list[str]]:
 
 def _header(accounts: list[Account], table: Table, runs: list[int]) -> list[list[str]]:
     if len(accounts) == 1:
-        return [
-            ["", "name", table.point, f"{accounts[0].level} interval", "P(>0)" * table.posterior]
-        ]
+        return [["", "name", *table.heads(), ""][:5]]
     names = [accounts[run].name for run in runs]
     names = [name if len(name) <= 18 else f"...{name[-15:]}" for name in names]
     return [
         ["", "name", *names],
-        ["", "", *(f"{table.point} ({accounts[run].level})" for run in runs)],
+        ["", "", *map(table.head, runs)],
     ]
 
 
@@ -111,3 +110,16 @@ def _lines(document: Document) -> Iterator[str]:
 
 def as_text(document: Document) -> str:
     return "\n".join(_lines(document))
+
+
+def sensitivity_as_text(analyses: dict[str, Any]) -> str:
+    lines = []
+    for analysis in (each for each in analyses.values() if "skipped" not in each):
+        lines += [analysis["title"], "-" * WIDTH]
+        lines += [line for each in analysis["sentences"] for line in wrap(each, "", "  ")] + [""]
+    if skipped := [each for each in analyses.values() if "skipped" in each]:
+        lines += ["Skipped", "-" * WIDTH]
+        lines += [
+            line for e in skipped for line in wrap(f"{e['title']}: {e['skipped']}.", "", "  ")
+        ]
+    return "\n".join(lines).rstrip()

@@ -3,15 +3,17 @@
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5netcdf
 import h5py
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.runs.schedule import Samples
 from cedcli.version import __version__
+
+if TYPE_CHECKING:
+    from cedcli.runs.schedule import Samples
 
 Labels = Mapping[str, Sequence[str]]  # for the dimensions effect, parameter, set and cluster
 
@@ -38,7 +40,7 @@ def _write_group(
             group.create_variable(variable, tuple(coordinates), data=values)
 
 
-def write_draws(path: Path, samples: Samples, labels: Labels) -> None:
+def write_draws(path: Path, samples: "Samples", labels: Labels) -> None:
     draws = np.arange(samples.draws)
     effects, parameters = np.split(samples.quantities, [len(labels["effect"])], axis=2)
     content = io.BytesIO()  # HDF5 crashes the process if a write to disk fails
@@ -57,3 +59,9 @@ def write_draws(path: Path, samples: Samples, labels: Labels) -> None:
             own = samples.cluster_effects, {key: labels[key] for key in ("set", "cluster")}
             _write_group(file, "cluster_effects", {"effects": own}, draws[:: samples.thinning])
     path.write_bytes(content.getbuffer())
+
+
+def read_draws(path: Path, variable: str) -> Array:
+    """(chain, draw, row of its table)"""
+    with h5py.File(path, locking=False) as file:  # HDF5's own lock fails on many shared disks
+        return file["posterior"][variable][()]

@@ -20,10 +20,11 @@ from cedcli.jobs.progress import Progress
 from cedcli.jobs.shard import WHOLE, Shard
 from cedcli.jobs.store import Store
 from cedcli.jobs.workers import numerics
+from cedcli.model.mixture import Mixture
 from cedcli.model.posterior import Posterior
 from cedcli.model.shape import ShapeCheck
 from cedcli.runs import repeat
-from cedcli.runs.folder import CHAINS, refuse_foreign_files, write_record
+from cedcli.runs.folder import CHAINS, refuse_foreign_files, remove_outdated, write_record
 from cedcli.runs.identity import chains_key, effects_key, software
 from cedcli.runs.job import Job
 from cedcli.runs.memory import chain_memory, data_memory
@@ -31,10 +32,29 @@ from cedcli.runs.plan import ATTEMPTS, NEARLY_NORMAL, make_plan
 from cedcli.runs.results import write_results
 from cedcli.runs.samplers import SAMPLERS
 from cedcli.runs.schedule import Course
-from cedcli.runs.trail import RECORDS, Trail
+from cedcli.runs.trail import RECORDS, Saved, Trail
 from cedcli.runs.unfinished import COMMAND
 
 SMALLER = "use fewer covariates, subgroups, draws or workers"
+
+
+def job_for(study: Study, mixture: Mixture, least_draws: int = 0) -> tuple[Job, Estimands]:
+    mcmc = study.config.mcmc
+    with threadpool_limits(1):
+        posterior = Posterior(mixture)
+        estimands = study.estimands(posterior)
+        _ = posterior.exact, posterior.fast  # built before the workers are, so they share them
+    sampler, quantities = SAMPLERS[mcmc.sampler], len(estimands.effects) + posterior.shared
+    lengths = NEARLY_NORMAL if posterior.nearly_normal else sampler.lengths
+    plan = make_plan(mcmc, posterior.chains, quantities, least_draws, lengths)
+    return Job(posterior, estimands, ShapeCheck(posterior), plan, mcmc.seed, sampler), estimands
+
+
+def saved_chains(folder: Path, key: str) -> list[Saved] | None:
+    """Each group's, if the finished run has them and they are of use to this ced."""
+    path = current(folder, CHAINS)
+    found, saved = (path.exists() and read_archive(path, RECORDS)) or ("", [])
+    return saved if found == key else None
 
 
 class Fit:
@@ -43,7 +63,7 @@ class Fit:
     def __init__(self, study: Study, folder: Path | None, *, overwrite: bool) -> None:
         if refusal := study.contradiction or study.obstacle:
             raise InputError(refusal)
-        self._study, self._description, self._overwrite = study, study.describe(), overwrite
+        self.study, self._description, self._overwrite = study, study.describe(), overwrite
         self.folder = study.settings.output if folder is None else folder
         self._store = Store(self.folder, COMMAND, chains_key(self._description))
         self._earlier = self._look()
@@ -60,15 +80,7 @@ class Fit:
 
     @cached_property
     def _model(self) -> tuple[Job, Estimands]:
-        mcmc = self._study.config.mcmc
-        with threadpool_limits(1):
-            posterior = Posterior(self._study.mixture())
-            estimands = self._study.estimands(posterior)
-            _ = posterior.exact, posterior.fast  # built before the workers are, so they share them
-        sampler, quantities = SAMPLERS[mcmc.sampler], len(estimands.effects) + posterior.shared
-        lengths = NEARLY_NORMAL if posterior.nearly_normal else sampler.lengths
-        plan = make_plan(mcmc, posterior.chains, quantities, self._earlier.draws, lengths)
-        return Job(posterior, estimands, ShapeCheck(posterior), plan, mcmc.seed, sampler), estimands
+        return job_for(self.study, self.study.mixture(), self._earlier.draws)
 
     @property
     def tasks(self) -> int:
@@ -77,11 +89,11 @@ class Fit:
     def memory(self, tasks: range, workers: int) -> float:
         job, estimands = self._model
         quantities = len(estimands.effects) + job.posterior.shared
-        return data_memory(self._study) + chain_memory(job, quantities, tasks, workers)
+        return data_memory(self.study) + chain_memory(job, quantities, tasks, workers)
 
     def _prepare(self, shard: Shard, workers: int | None, progress: Progress) -> tuple[range, int]:
         """The shard's tasks, and the workers for them."""
-        require_memory(data_memory(self._study), "This fit", SMALLER)
+        require_memory(data_memory(self.study), "This fit", SMALLER)
         job, tasks, cpus = self._model[0], shard.tasks(self.tasks), allotted_cpus()
         count = min(workers or cpus, len(tasks))
         require_memory(self.memory(tasks, count), "This fit", SMALLER)
@@ -104,16 +116,15 @@ class Fit:
         effects, plan = effects_key(self._description), self._model[0].plan
         trails = {index: Trail(index, effects, self._store) for index in tasks}
         if self._earlier.draws:
-            path = current(self.folder, CHAINS)
-            key, saved = (path.exists() and read_archive(path, RECORDS)) or ("", [])
-            if key != self._store.key:
+            if saved := saved_chains(self.folder, self._store.key):
+                for index in tasks:
+                    trails[index].restore(saved[index])
+            else:
                 warnings.warn(
                     f"{self.folder} has no {CHAINS} that this ced and these libraries can go on "
                     "from, so the seeded run is replayed from its start.",
                     stacklevel=1,
                 )
-            for index in tasks if key == self._store.key else ():
-                trails[index].restore(saved[index])
         for index, checkpoint in self._store.read(tasks, RECORDS):
             trails[index].restore(checkpoint)
         if begun := sum(trail.begun for trail in trails.values()):
@@ -134,6 +145,10 @@ class Fit:
         with numerics(), course.crew:
             yield course
 
+    @property
+    def finished(self) -> bool:
+        return self._earlier.up_to_date
+
     def up_to_date(self, progress: Progress) -> bool:
         if self._earlier.up_to_date:
             progress.note(f"Nothing has changed since the run in {self.folder}")
@@ -148,6 +163,7 @@ class Fit:
                 settle(self.folder)
                 if spent:
                     self._store.remove()
+                    Store.remove_every(self.folder)
 
     def run_shard(self, shard: Shard, workers: int | None, progress: Progress) -> None:
         """The planned rounds. Whether they are enough is for a whole fit to judge."""
@@ -161,10 +177,10 @@ class Fit:
             progress.note(f"Shard {shard} is done. Once all are, run this again without --shard.")
 
     def _finish(self, course: Course, started: float) -> None:
-        design, samples = self._study.design_table(), course.sample()
+        design, samples = self.study.design_table(), course.sample()
         timings = {"sampling_seconds": round(time.perf_counter() - started, 3)}
         with whole_set(self.folder) as place:
-            record = write_results(place, self._study, design, *self._model, samples)
+            record = write_results(place, self.study, design, *self._model, samples)
             write_archive(place / CHAINS, (self._store.key, course.everything()))
             timings["total_seconds"] = round(time.perf_counter() - started, 3)
             write_record(place, self._description | record | {"timings": timings})
@@ -178,6 +194,6 @@ class Fit:
         with locked(self.folder):
             with self._course(tasks, count, progress) as course:
                 self._finish(course, started)
-            for store in Store.every(self.folder, COMMAND):
-                store.remove()
+            remove_outdated(self.folder, self._description)
+            Store.remove_every(self.folder, COMMAND)
         progress.note(f"Wrote {self.folder}")

@@ -4,17 +4,20 @@ import contextlib
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from cedcli.analysis import findings
+from cedcli.arrays import Array
+from cedcli.designs.effects import Effect
 from cedcli.errors import InputError
 from cedcli.jobs.files import WRITING, WRITTEN, current
 from cedcli.jobs.store import CHECKPOINTS, Store
+from cedcli.runs.identity import answers_key
 from cedcli.runs.migration import migrate
 from cedcli.runs.unfinished import COMMAND, how_far, last_saved
 
@@ -23,8 +26,22 @@ EFFECTS, PARAMETERS, DRAWS, RECORD = "effects.csv", "parameters.csv", "draws.nc"
 DESIGN, CHAINS = "design.csv", "chains.npz"
 FILES = {DRAWS: 1, PARAMETERS: 1, EFFECTS: 1, RECORD: 1, DESIGN: 2, CHAINS: 4}  # since which format
 RESULT_FILES = [name for name in FILES if name != CHAINS]  # that one only saves time
+SENSITIVITY, SENSITIVITY_RECORD = "sensitivity.csv", "sensitivity.json"
+REPORT, FIGURES = "report.html", "figures"
+OUR_REPORT = b'<meta name="generator" content="ced">'
 EFFECT_KEY = ["estimand", "stratum", "assumption", "population", "subgroup"]
 RESULTS = Path("results")
+
+
+def results_for(table: pd.DataFrame, effect: Sequence[str]) -> pd.DataFrame:
+    """One effect's rows of a sensitivity table, less those whose refit failed."""
+    own = (table[EFFECT_KEY] == list(effect)).all(axis=1)
+    return table[own & (table["problem"] == "")].dropna(subset="mean")
+
+
+class Sensitivity(NamedTuple):
+    table: pd.DataFrame
+    record: dict[str, Any]  # for each analysis, its sentences and tipping points
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +53,8 @@ class Run:
     parameters: pd.DataFrame
     design: pd.DataFrame
     record: dict[str, Any]
+    sensitivity: "Sensitivity | None" = None
+    interval: float | None = None  # of `effects` and `parameters`, if it is not the config's
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r}, trusted={self.trusted})"
@@ -48,6 +67,17 @@ class Run:
     def problems(self) -> list[str]:
         """Why the results are not to be trusted, and what to do."""
         return self.record["verdict"]["problems"]
+
+    @property
+    def keys(self) -> list[Effect]:
+        return [Effect(*row) for row in self.effects[EFFECT_KEY].itertuples(index=False)]
+
+    def draws(self, table: str = "effects") -> Array:
+        """(chain, draw, row), for the rows of `effects` or of `parameters`."""
+        from cedcli.runs.draws_file import read_draws
+
+        with _reading(path := current(self.folder, DRAWS)):
+            return read_draws(path, table)
 
 
 @contextlib.contextmanager
@@ -90,7 +120,40 @@ def read_run(folder: Path) -> Run:
     if record["format_version"] > 1:
         design = _read_table(current(folder, DESIGN), findings.KEY)
     parameters = _read_table(current(folder, PARAMETERS), ["parameter"])
-    return Run(folder, effects, parameters, design, record)
+    return Run(folder, effects, parameters, design, record, _read_sensitivity(folder, record))
+
+
+def sensitivity_record(folder: Path) -> dict[str, Any] | None:
+    """None unless ced wrote one."""
+    with contextlib.suppress(OSError, ValueError):
+        found = json.loads(current(folder, SENSITIVITY_RECORD).read_text(encoding="utf-8"))
+        return found if isinstance(found, dict) and "answers_key" in found else None
+    return None
+
+
+def _read_sensitivity(folder: Path, record: dict[str, Any]) -> Sensitivity | None:
+    found, path = sensitivity_record(folder), current(folder, SENSITIVITY)
+    if not found or found["answers_key"] != answers_key(record) or not path.exists():
+        return None
+    table = _read_table(path, ["analysis", "setting", *EFFECT_KEY, "method", "problem"])
+    return Sensitivity(table, found)
+
+
+def report_files(folder: Path) -> list[Path]:
+    """Those that ced wrote. The report names its figures."""
+    text = (folder / REPORT).read_bytes() if (folder / REPORT).is_file() else b""
+    names = re.findall(rb'<figure id="([a-z-]+)"', text)
+    figures = [folder / FIGURES / f"{n.decode()}.{kind}" for n in names for kind in ("svg", "pdf")]
+    return [*figures, folder / REPORT] if OUR_REPORT in text else []
+
+
+def remove_outdated(folder: Path, record: dict[str, Any]) -> None:
+    """What was made from an earlier fit must not stand beside this one's tables."""
+    paths = report_files(folder)
+    if (found := sensitivity_record(folder)) and found["answers_key"] != answers_key(record):
+        paths += [folder / SENSITIVITY, folder / SENSITIVITY_RECORD]
+    for path in paths:
+        path.unlink(missing_ok=True)
 
 
 def newest_run() -> Path:

@@ -12,7 +12,7 @@ import scipy
 from cedcli.jobs.store import key_of
 from cedcli.version import __version__
 
-IMMATERIAL = ("output", "data.path")
+IMMATERIAL = ("output", "data.path", "sensitivity.")
 # Whatever effects are averaged by is a covariate too.
 IN_THE_MODEL = ("estimands.subgroups", "estimands.average", "estimands.weights")
 EFFECTS = ("estimands.", "assumptions.homogeneity")
@@ -30,7 +30,9 @@ def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def settings_of(record: Mapping[str, Any]) -> dict[str, Any]:
     """By dotted key."""
-    return {key: value for key, value in _flatten(record["config"]) if key not in IMMATERIAL}
+    return {
+        key: value for key, value in _flatten(record["config"]) if not key.startswith(IMMATERIAL)
+    }
 
 
 def moves_chains(key: str) -> bool:
@@ -58,3 +60,12 @@ def effects_key(description: Mapping[str, Any]) -> str:
     return key_of(
         [pair for pair in settings if pair[0].startswith(EFFECTS) and pair[0] not in TABLES]
     )
+
+
+def answers_key(record: Mapping[str, Any]) -> str:
+    """The same for two fits whose tables differ by Monte Carlo error alone.
+
+    Settings that are unset are left out, so that a later version's new ones do not change it.
+    """
+    own = {k: v for k, v in settings_of(record).items() if v and not k.startswith("mcmc.")}
+    return key_of([own, record["data_hash"]])

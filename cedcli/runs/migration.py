@@ -22,4 +22,5 @@ def migrate(record: dict[str, Any]) -> dict[str, Any]:
             "covariates": covariates,
             "subgroups": {},
         }
+    record.setdefault("aggregates", None)  # before format 4, nothing was stored for a report
     return record

@@ -14,6 +14,7 @@ from cedcli.designs.study import Study
 from cedcli.model.posterior import Posterior
 from cedcli.runs import folder as run_folder
 from cedcli.runs import verdict
+from cedcli.runs.aggregates import aggregates
 from cedcli.runs.draws_file import write_draws
 from cedcli.runs.job import Job
 from cedcli.runs.schedule import Samples
@@ -88,4 +89,5 @@ def write_results(
             "modes": samples.modes,
         },
         "verdict": findings,
+        "aggregates": aggregates(study, posterior, samples.positions),
     }

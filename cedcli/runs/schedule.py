@@ -21,6 +21,7 @@ from cedcli.runs.trail import Saved, Trail
 WATCHED = 5  # how many of the worst quantities are checked before all the rest
 HOPELESS = 5.0  # a shortfall that, in long chains, calls for more than further draws
 LONG_CHAINS = 1000
+SOME_POSITIONS = 1000
 NOTABLE_MODE = 0.01  # its share of the draws
 
 
@@ -32,6 +33,7 @@ class Samples(NamedTuple):
     statistics: dict[str, Array]
     shape: Array
     cluster_effects: Array  # (chain, thinned draw, set, cluster)
+    positions: Array  # (draw, coordinate): some, spread over all the chains
     thinning: int
     warmup: int
     modes: int
@@ -147,6 +149,10 @@ class Course:
             effects = job.posterior.cluster_effects(np.concatenate(positions, dtype=float))
             return effects.astype(np.float32).reshape(shape)
 
+        every = [
+            trail.rounds[at].positions for at in self._rounds for trail in self._trails.values()
+        ]
+        stride = sum(each[..., 0].size for each in every) // SOME_POSITIONS | 1
         names = self._trails[0].rounds[self._rounds[0]].statistics
         statistics = {name: self._statistic(name) for name in names}
         return Samples(
@@ -155,6 +161,7 @@ class Course:
             statistics,
             self._joined(lambda _, batch: batch.shape),
             self._joined(cluster_effects),
+            np.concatenate([each.reshape(-1, each.shape[-1])[::stride] for each in every]),
             thinning,
             sum(sum(plan.windows(attempt)) for attempt in range(len(self._past) + 1)),
             max(map(_modes_visited, np.split(statistics["mode"], np.cumsum(plan.groups)[:-1]))),

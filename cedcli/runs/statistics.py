@@ -15,6 +15,17 @@ COLUMNS = [
 ]
 
 
+def interval_ends(draws: Array, interval: float, weights: Array | None = None) -> Array:
+    """With the median between them."""
+    defined, ranks = ~np.isnan(draws), [(1 - interval) / 2, 0.5, (1 + interval) / 2]
+    if not defined.any():
+        return np.full(3, np.nan)
+    if weights is None and np.isfinite(draws[defined]).all():
+        return np.quantile(draws[defined], ranks)
+    weights = None if weights is None else weights[defined]
+    return np.quantile(draws[defined], ranks, method="inverted_cdf", weights=weights)
+
+
 def _row(draws: Array, mixing: Mixing | None, interval: float) -> list[Any]:
     defined = draws[~np.isnan(draws)]  # an empty stratum has no finite-population effect
     if not len(defined):
@@ -23,11 +34,9 @@ def _row(draws: Array, mixing: Mixing | None, interval: float) -> list[Any]:
         value = defined[0] + 0.0  # never minus zero
         return [value, 0, value, value, value, float(value > 0), *[np.nan] * 4]
     finite = np.isfinite(defined).all()  # a ratio is infinite where it is of no events
-    ranks = [(1 - interval) / 2, 0.5, (1 + interval) / 2]
-    ends = np.quantile(defined, ranks, method="linear" if finite else "inverted_cdf")
     error, ess_tail = precision(draws)
     sd = defined.std(ddof=1) if finite else np.inf
-    location = [defined.mean(), sd, *ends, np.mean(defined > 0)]
+    location = [defined.mean(), sd, *interval_ends(defined, interval), np.mean(defined > 0)]
     error = error if finite else np.nan
     return [*location, error, mixing.ess_bulk, ess_tail, mixing.rhat]
 

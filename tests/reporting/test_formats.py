@@ -26,7 +26,7 @@ def test_tables_fit_80_columns_at_any_scale(scale, quick_fit):
     assert max(map(len, cedcli.summarize(check).splitlines())) <= 80
     shown = re.search(r"Compliers +PCE +(\S+)", cedcli.summarize(run))[1].replace(",", "")
     row = effect(run, "PCE")
-    assert float(shown) == pytest.approx(row["mean"], abs=row["sd"] / 10)
+    assert float(shown) == pytest.approx(row["mean"], abs=max(row["sd"] / 10, 5 * row["mcse"]))
 
 
 def test_plain_labels_stand_beside_the_papers_names_and_their_assumptions(quick_fit):

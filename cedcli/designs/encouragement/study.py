@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cedcli.analysis.findings import Inequality, contradictions, design_table
+from cedcli.arrays import Array
 from cedcli.config.load import Settings
 from cedcli.config.relevance import Found
-from cedcli.designs.effects import DesignEffects
+from cedcli.designs.effects import DesignEffects, Draws
+from cedcli.designs.encouragement import departures
 from cedcli.designs.encouragement.contrasts import splits
 from cedcli.designs.encouragement.design_based import design_rows
 from cedcli.designs.encouragement.estimands import EncouragementEffects
@@ -27,8 +29,9 @@ UPTAKES = ("no", "yes", "missing")
 class EncouragementStudy(Study):
     trial: Trial
 
-    def __init__(self, settings: Settings, frame: pd.DataFrame | None) -> None:
-        super().__init__(settings, trial := read_trial(settings, frame))
+    def __init__(self, settings: Settings, data: pd.DataFrame | Trial | None) -> None:
+        trial = data if isinstance(data, Trial) else read_trial(settings, data)
+        super().__init__(settings, trial)
         self.obstacle = trial.obstacle
         # A stratum under exclusion is a control in each cluster, so a right model can be narrower.
         self.narrowest = 0.4 if trial.cluster and trial.strata.excluded else 0.5
@@ -58,6 +61,23 @@ class EncouragementStudy(Study):
             if members.any():
                 rows.append({"arm": ARMS[arm], "took_up": UPTAKES[took_up]} | trial.tally(members))
         return pd.DataFrame(rows)
+
+    def histories(self) -> tuple[Array, list[str]]:
+        uptakes = "did not take up", "took up", "uptake missing"
+        names = [f"{arm}, {uptake}" for arm in ARMS for uptake in uptakes]
+        return 3 * self.trial.arm + np.nan_to_num(self.trial.uptake, nan=2).astype(int), names
+
+    def encouragements(self) -> Array:
+        return self.trial.arm
+
+    def with_uptake(self, value: int) -> Trial:
+        return departures.with_uptake(self.trial, value)
+
+    def missing_outcome_slopes(self, draws: Draws, arm: int) -> Draws:
+        return departures.missing_outcome_slopes(self.config, self.trial, draws, arm)
+
+    def with_direct_effect(self, draws: Draws, stratum: str, sizes: dict[str, Array]) -> Draws:
+        return departures.with_direct_effect(self.config, self.trial, draws, stratum, sizes)
 
     def inequalities(self) -> list[Inequality]:
         return inequalities(self.trial, latent=models_recording(self.config, self.trial))

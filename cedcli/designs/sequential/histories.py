@@ -16,14 +16,18 @@ def _marks(stage: Stage, values: Array) -> Array:
     return np.where(stage.eligible == 0, 2, np.nan_to_num(values, nan=3)).astype(int)
 
 
-def history_table(trial: Trial) -> pd.DataFrame:
+def history_keys(trial: Trial) -> tuple[Array, Array]:
+    """Each person's marks, and one number that stands for them all."""
     stages = trial.recorded
     marks = np.array(
         [_marks(each, each.assignment) for each in stages]
         + [_marks(each, each.uptake) for each in stages]
     )
-    keys = np.ravel_multi_index(tuple(marks), (len(MARKS),) * len(marks))
-    possible, rows = trial.strata.possible(stages), []
+    return marks, np.ravel_multi_index(tuple(marks), (len(MARKS),) * len(marks))
+
+
+def history_table(trial: Trial) -> pd.DataFrame:
+    (marks, keys), possible, rows = history_keys(trial), trial.strata.possible(trial.recorded), []
     for key, first in zip(*np.unique(keys, return_index=True), strict=True):
         assigned, took = ("".join(part) for part in np.split(MARKS[marks[:, first]], 2))
         strata = " or ".join(compress(trial.strata.names, possible[first]))

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from cedcli.analysis.findings import Inequality, contradictions, design_table
+from cedcli.arrays import Array
 from cedcli.config.load import Settings
 from cedcli.config.relevance import Found
-from cedcli.designs.effects import DesignEffects
+from cedcli.designs.effects import DesignEffects, Draws
+from cedcli.designs.sequential import departures
 from cedcli.designs.sequential.design_based import Weighted
 from cedcli.designs.sequential.eligibility import eligibilities
 from cedcli.designs.sequential.estimands import SequentialEffects
-from cedcli.designs.sequential.histories import history_table
+from cedcli.designs.sequential.histories import history_keys, history_table
 from cedcli.designs.sequential.model import build_mixture
 from cedcli.designs.sequential.regimes import Menu
 from cedcli.designs.sequential.strata import SHOWN_BY
@@ -30,8 +32,9 @@ class SequentialStudy(Study):
     # The weighted estimate is blurred by non-compliers and uneven weights, which a model is not.
     narrowest = 0.0
 
-    def __init__(self, settings: Settings, frame: pd.DataFrame | None) -> None:
-        super().__init__(settings, trial := read_trial(settings, frame))
+    def __init__(self, settings: Settings, data: pd.DataFrame | Trial | None) -> None:
+        trial = data if isinstance(data, Trial) else read_trial(settings, data)
+        super().__init__(settings, trial)
         by_stage = self.config.assumptions.compliance == "by_stage"
         self._eligibility = eligibilities(trial)
         self._weights = Weights(trial, self._eligibility, by_stage=by_stage)
@@ -68,6 +71,20 @@ class SequentialStudy(Study):
 
     def groups(self) -> pd.DataFrame:
         return history_table(self.trial)
+
+    def histories(self) -> tuple[Array, list[str]]:
+        table = self.groups()
+        names = "assigned " + table["assigned"] + ", took " + table["took"]
+        return np.unique(history_keys(self.trial)[1], return_inverse=True)[1], names.tolist()
+
+    def encouragements(self) -> Array:
+        return np.sum([stage.assignment == 1 for stage in self.trial.stages], axis=0)
+
+    def with_uptake(self, value: int) -> Trial:
+        return departures.with_uptake(self.trial, value)
+
+    def missing_outcome_slopes(self, draws: Draws, arm: int) -> Draws:
+        return departures.missing_outcome_slopes(self.trial, self._weights, self._menu, draws, arm)
 
     def inequalities(self) -> list[Inequality]:
         return list(self._weighted.inequalities())

@@ -1,0 +1,1 @@
+"""How far each assumption that no data can test must fail to change the conclusion."""

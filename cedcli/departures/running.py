@@ -1,0 +1,147 @@
+"""A fit's sensitivity analyses, or one shard of them, from its folder to sensitivity.csv."""
+
+import json
+import warnings
+from functools import cached_property
+
+import pandas as pd
+
+from cedcli.departures import menu, shifts
+from cedcli.departures.main_fit import MainFit
+from cedcli.departures.points import COLUMNS, Point, Rows
+from cedcli.departures.refits import REFIT, Refits
+from cedcli.departures.tipping import findings
+from cedcli.errors import InputError
+from cedcli.jobs.allotment import allotted_cpus, require_memory
+from cedcli.jobs.crew import Crew, SingleStep
+from cedcli.jobs.files import current, whole_set
+from cedcli.jobs.lock import locked
+from cedcli.jobs.progress import Progress
+from cedcli.jobs.shard import WHOLE, Shard
+from cedcli.jobs.store import Store, key_of
+from cedcli.jobs.workers import numerics
+from cedcli.runs.fitting import Fit
+from cedcli.runs.folder import SENSITIVITY, SENSITIVITY_RECORD, read_run, sensitivity_record
+from cedcli.runs.identity import answers_key, software
+from cedcli.text import never_a_formula
+
+COMMAND = "sensitivity"
+
+
+class Sensitivity:
+    """It has the interface of a `Fit`, and needs a finished one."""
+
+    def __init__(self, fit: Fit, frame: pd.DataFrame | None) -> None:
+        self._fit, self.folder = fit, fit.folder
+        if not fit.finished:
+            raise InputError(
+                f"{self.folder} has no finished fit of this config. Run ced fit first, with the "
+                "same options."
+            )
+        self._main = MainFit(fit.study, frame, read_run(self.folder))
+        record, asked = self._main.run.record, fit.study.config.sensitivity.model_dump(mode="json")
+        self._asked = {
+            "answers_key": answers_key(record),
+            "fit": record["finished"],
+            "settings": asked,
+        }
+        self._store = Store(self.folder, COMMAND, key_of([self._asked, software()]))
+        if not sensitivity_record(self.folder):
+            for name in (SENSITIVITY, SENSITIVITY_RECORD):
+                if (self.folder / name).exists():
+                    raise InputError(f"ced did not write {self.folder / name}. Move it away first.")
+
+    @cached_property
+    def _menu(self) -> dict[str, list[menu.Series] | str]:
+        return menu.choose(self._main)
+
+    @cached_property
+    def _series(self) -> list[tuple[str, menu.Series]]:
+        return [(k, each) for k, own in self._menu.items() if isinstance(own, list) for each in own]
+
+    @cached_property
+    def _points(self) -> list[Point]:
+        """Those that take work. Refits with defiers take the most, so they start first."""
+        points = [
+            Point(name, series.setting, float(value))
+            for name, series in self._series
+            for value in series.values
+            if series.slopes is None and value != series.null
+        ]
+        return sorted(points, key=lambda point: point.analysis != "defiers")
+
+    @property
+    def tasks(self) -> int:
+        return len(self._points)
+
+    def memory(self, tasks: range, workers: int) -> float:
+        return self._fit.memory(range(self._fit.tasks), 1) * max(min(workers, len(tasks)), 1)
+
+    def up_to_date(self, progress: Progress) -> bool:
+        earlier = self._main.run.sensitivity
+        same = earlier is not None and self._asked.items() <= earlier.record.items()
+        if same:
+            progress.note(f"Nothing has changed since the analyses in {self.folder}")
+        return same
+
+    def _work(self, shard: Shard, workers: int | None, progress: Progress) -> Rows:
+        own, refits = shard.tasks(self.tasks), Refits(self._main, self._store.key)
+        count = min(workers or allotted_cpus(), len(own))
+        require_memory(self.memory(own, count), "Refitting", "use fewer workers")
+        tasks = {index: SingleStep(index, self._points[index], self._store) for index in own}
+        for index, rows in self._store.read(own, ()):
+            tasks[index].result = rows
+        left = sum(task.result is None for task in tasks.values())
+        progress.note(f"{left} of {len(own)} tasks to do, on {min(count, left)} CPUs.")
+        with numerics(), warnings.catch_warnings(), Crew(refits, tasks, count) as crew:
+            warnings.simplefilter(
+                "ignore"
+            )  # a refit would repeat what the fit has said of the data
+            for done, _ in enumerate(crew.carry_out(), len(own) - left + 1):
+                progress.update("Refitting", done, len(own))
+        return [row for task in tasks.values() for row in task.result]
+
+    def run_shard(self, shard: Shard, workers: int | None, progress: Progress) -> None:
+        if not self.up_to_date(progress):
+            with locked(self.folder, shard.tasks(self.tasks)):
+                self._work(shard, workers, progress)
+            progress.note(f"Shard {shard} is done. Once all are, run this again without --shard.")
+
+    def _without_work(self) -> Rows:
+        main, rows = self._main, []
+        for name, series in self._series:
+            if series.slopes is not None:
+                for value in sorted({*series.values, series.null or 0.0}):
+                    rows += shifts.shifted(main, Point(name, series.setting, value), series.slopes)
+            elif series.null is not None:
+                rows += main.rows_of(Point(name, series.setting, series.null), main.draws, "fit")
+        return rows
+
+    def _write(self, rows: Rows) -> None:
+        table = pd.DataFrame(rows, columns=COLUMNS)
+        texts = [
+            name for name in COLUMNS if table[name].dtype.kind not in "fi" or name == "problem"
+        ]
+        table[texts] = table[texts].fillna("")
+        place = {(name, each.setting): at for at, (name, each) in enumerate(self._series)}
+        order = [place[key] for key in zip(table["analysis"], table["setting"], strict=True)]
+        table = table.assign(order=order).sort_values(["order", "value"], kind="stable")[COLUMNS]
+        analyses = {
+            name: {"title": menu.TITLES[name], "skipped": own}
+            if isinstance(own, str)
+            else findings(self._main, name, own, table[table["analysis"] == name])
+            for name, own in self._menu.items()
+        }
+        with whole_set(self.folder) as draft:
+            table[texts] = table[texts].map(never_a_formula)
+            table.to_csv(draft / SENSITIVITY, index=False)
+            text = json.dumps(self._asked | {"analyses": analyses}, indent=2)
+            (draft / SENSITIVITY_RECORD).write_text(text + "\n", encoding="utf-8")
+
+    def run(self, workers: int | None, progress: Progress) -> None:
+        if self.up_to_date(progress):
+            return
+        with locked(self.folder):
+            self._write(self._work(WHOLE, workers, progress) + self._without_work())
+            Store.remove_every(self.folder, COMMAND, REFIT)
+        progress.note(f"Wrote {current(self.folder, SENSITIVITY)}")
