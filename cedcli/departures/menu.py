@@ -134,7 +134,7 @@ def priors(main: MainFit) -> Iterator[Series]:
     ):
         remark = "Where the data only bound a mean, its spread over the bounds is not varied."
     values = sorted(main.study.config.sensitivity.priors)
-    yield Series("", values, 1.0, lambda at: f"to the power {at:g}", main.focal, remark=remark)
+    yield Series("", values, 1.0, lambda at: f"at power {at:g}", main.focal, remark=remark)
 
 
 def direct_effect(main: MainFit) -> Iterator[Series]:

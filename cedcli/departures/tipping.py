@@ -79,8 +79,8 @@ def _prior_flags(main: MainFit, table: pd.DataFrame) -> tuple[str, list[Effect]]
     ]
     if table.loc[table["problem"] == "", "value"].nunique() < 2:
         return "Too few powers gave a result to say which effects the priors drive.", []
-    names = listing([effect.label for effect in driven], 12)
-    return f"The priors drive {names}." if driven else "The priors drive no effect.", driven
+    names = "; ".join(map(effect_name, driven))
+    return f"DRIVEN BY THE PRIORS: {names}." if driven else "The priors drive no effect.", driven
 
 
 def _failures(table: pd.DataFrame, every: list[Series]) -> Iterator[str]:

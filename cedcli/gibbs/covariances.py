@@ -8,7 +8,6 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.model.covariance import Joint, partial_correlations
-from cedcli.model.layout import inverse_softplus
 from cedcli.model.posterior import Posterior
 from cedcli.sampling.hmc import accepted
 from cedcli.sampling.target import effects_of
@@ -49,7 +48,7 @@ def update_covariances(
                 _log_weight(posterior, joint, np.vstack([values, proposal])), 2
             )
             moved = moved[accepted(after - before, generator)]
-        position[moved[:, None], joint.sds] = inverse_softplus(sds[moved])
+        position[moved[:, None], joint.sds] = posterior.layout.softplus.inverse(sds[moved])
         position[moved[:, None], joint.correlations] = np.arctanh(partials[moved])
         standard = np.linalg.inv(factor[moved])[:, None] @ own[moved]
         effects_of(posterior, position)[moved[:, None, None], joint.sets] = standard

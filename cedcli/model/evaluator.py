@@ -6,7 +6,7 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.model.blocks import Block, Grouping
-from cedcli.model.layout import KNEE, Layout, Parameters
+from cedcli.model.layout import Layout, Parameters
 from cedcli.model.likelihood import BlockLikelihood
 from cedcli.model.lone import Flattening
 from cedcli.model.priors import JointPrior
@@ -127,7 +127,7 @@ class Evaluator:
         by_standard = layout.covariance.pull_back(parameters.values, standard, by.effects, by_value)
         by_value *= stretch
         # The Jacobians of the softplus, the exponential and the hyperbolic tangent.
-        by_value[:, layout.sds] += (1 - stretch[:, layout.sds]) / KNEE
+        by_value[:, layout.sds] += (1 - stretch[:, layout.sds]) / layout.softplus.knee
         by_value[:, layout.extras] += 1
         if layout.correlations.stop > layout.correlations.start:
             by_value[:, layout.correlations] -= 2 * parameters.values[:, layout.correlations]

@@ -20,20 +20,30 @@ from cedcli.model.mixture import Mixture
 from cedcli.model.written import require_used
 
 Predictors = Array | slice
-KNEE = 0.1  # of the softplus that keeps an SD positive
+USUAL_KNEE, SHARPLY_MEASURED = 0.1, 0.02
 
 
-def softplus(free: Array) -> tuple[Array, Array]:
-    """An SD, and its derivative. Above the knee it is nearly the coordinate itself.
+class Softplus(NamedTuple):
+    """Keeps an SD positive. Above the knee, the SD is nearly its coordinate.
 
-    On a log scale, an SD that may be zero has a long left tail and a wall on the right.
+    On a log scale, an SD that may be zero has a long left tail and a wall on the right. So the knee
+    comes down in a trial large enough to hold such an SD far below it.
     """
-    value = np.logaddexp(0, free / KNEE)
-    return KNEE * value, -np.expm1(-value)
 
+    knee: float
 
-def inverse_softplus(sd: Array | float) -> Array:
-    return sd + KNEE * np.log(-np.expm1(-sd / KNEE))
+    @classmethod
+    def suited_to(cls, mixture: Mixture) -> "Softplus":
+        reach = float(mixture.clusters**0.25 / np.sqrt(mixture.people))  # of an SD that is zero
+        return cls(reach if 0 < reach < SHARPLY_MEASURED else USUAL_KNEE)
+
+    def __call__(self, free: Array) -> tuple[Array, Array]:
+        """The SD, and its derivative."""
+        value = np.logaddexp(0, free / self.knee)
+        return self.knee * value, -np.expm1(-value)
+
+    def inverse(self, sd: Array | float) -> Array:
+        return sd + self.knee * np.log(-np.expm1(-sd / self.knee))
 
 
 class Parameters(NamedTuple):
@@ -63,7 +73,7 @@ class Layout:
 
     def __init__(self, mixture: Mixture) -> None:
         parts = [strata_part(mixture)]
-        self.predictors = mixture.steps
+        self.predictors, self.softplus = mixture.steps, Softplus.suited_to(mixture)
         self.cell_predictors: list[Array] = []  # for each response
         for response in mixture.responses:
             parts.append(response_part(mixture, response, self.predictors))
@@ -186,7 +196,7 @@ class Layout:
         """The global parameters of some positions, and the derivative of each by its coordinate."""
         values, derivative = free.copy(), np.ones(free.shape, free.dtype)
         if self.sds.stop:
-            values[:, self.sds], derivative[:, self.sds] = softplus(free[:, self.sds])
+            values[:, self.sds], derivative[:, self.sds] = self.softplus(free[:, self.sds])
         if self.correlations.stop > self.correlations.start:
             values[:, self.correlations] = partial = np.tanh(free[:, self.correlations])
             derivative[:, self.correlations] = 1 - partial * partial

@@ -9,7 +9,7 @@ from cedcli.arrays import Array
 from cedcli.model.blocks import Grouping
 from cedcli.model.evaluator import Evaluator
 from cedcli.model.families.base import Ranks
-from cedcli.model.layout import Layout, Parameters, inverse_softplus, softplus
+from cedcli.model.layout import Layout, Parameters
 from cedcli.model.mixture import Mixture
 from cedcli.model.probit import FastProbit, Probit
 
@@ -52,7 +52,7 @@ class Posterior:
         return self.fast.gradient(position)
 
     def cluster_sds(self, position: Array) -> tuple[Array, Array]:
-        return softplus(position.take(self.set_sd, axis=1))
+        return self.layout.softplus(position.take(self.set_sd, axis=1))
 
     def cluster_effects(self, position: Array) -> Array:
         """(chain, set, cluster), in the user's units."""
@@ -99,7 +99,7 @@ class Posterior:
         members = mixture.people if mixture.cluster is None else np.sum(mixture.cluster >= 0)
         # Held any larger, the effects of tiny clusters would soak up all of the residual variance.
         sd = min(STARTING_SD, 0.1 * np.sqrt(members / max(self.clusters, 1)))
-        position[:, layout.sds] = inverse_softplus(sd)
+        position[:, layout.sds] = layout.softplus.inverse(sd)
         steps = layout.intercepts(range(bool(mixture.first_share), mixture.steps))
         position[:, steps] = generator.normal(0, 0.3, (count, len(steps)))
         for response, predictors in zip(mixture.responses, layout.cell_predictors, strict=True):

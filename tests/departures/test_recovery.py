@@ -147,8 +147,10 @@ def staged_trial(people=30_000):
     return config | {"model": {"family": "gaussian", "trust_shape": True}}, frame, complier
 
 
-def test_a_direct_effect_of_each_assignment_in_stages():
-    config, frame, complier = staged_trial()
+@pytest.mark.parametrize("model", [{"family": "gaussian", "trust_shape": True}, {}])
+def test_a_direct_effect_of_each_assignment_in_stages(model):
+    config, frame, complier = staged_trial(20_000)
+    config["model"] = model
     frame["y"] += 0.2 * (frame["z1"] + frame["z2"]) * ~complier
     check(analysed(config, frame, "direct_effect", [0.2]), 0.5, 0.2, estimand="LATE(11,00)")
 
