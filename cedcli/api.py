@@ -1,5 +1,6 @@
 """The functions behind the commands."""
 
+import contextlib
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -123,11 +124,14 @@ def sensitivity(
     part of the refits.
     """
     part = None if shard is None else Shard.parse(shard)
-    plan = plan_fit(config, data, overrides, output, workers, overwrite and not part)
+    plan = plan_fit(config, data, overrides, output, workers, overwrite)
+    if overwrite:  # only a different fit is replaced, so that the same command resumes
+        with contextlib.suppress(InputError):
+            plan = plan.again()
     with show_progress(quiet=quiet) as progress:
         if not (plan.finished or part):
             plan.run(workers, progress)
-            plan = type(plan)(plan.study, plan.folder, overwrite=False)
+            plan = plan.again()
         if part:
             plan_sensitivity(plan, data).run_shard(part, workers, progress)
         else:

@@ -31,7 +31,7 @@ def test_the_sequential_example_reads_the_simulated_trial():
     assert len(cedcli.check("trial.yaml").record["comparisons"]) == 4
 
 
-@pytest.mark.parametrize("page", ["data.md", "models.md", "results.md"])
+@pytest.mark.parametrize("page", ["data.md", "models.md", "results.md", "sensitivity.md"])
 def test_the_fragments_are_settings_that_ced_takes(page):
     frame = simulate().rename(columns={"male": "sex", "n": "survey_weight"}).eval("age = age + 10")
     for text in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):

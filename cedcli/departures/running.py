@@ -22,7 +22,8 @@ from cedcli.jobs.store import Store, key_of
 from cedcli.jobs.workers import numerics
 from cedcli.runs.fitting import Fit
 from cedcli.runs.folder import SENSITIVITY, SENSITIVITY_RECORD, read_run, sensitivity_record
-from cedcli.runs.identity import answers_key, software
+from cedcli.runs.identity import software
+from cedcli.runs.migration import current_config
 from cedcli.text import never_a_formula
 
 COMMAND = "sensitivity"
@@ -40,11 +41,8 @@ class Sensitivity:
             )
         self._main = MainFit(fit.study, frame, read_run(self.folder))
         record, asked = self._main.run.record, fit.study.config.sensitivity.model_dump(mode="json")
-        self._asked = {
-            "answers_key": answers_key(record),
-            "fit": record["finished"],
-            "settings": asked,
-        }
+        self._asked = {"fit": record["finished"], "data_hash": record["data_hash"]}
+        self._asked["config"] = current_config(record["config"] | {"sensitivity": asked})
         self._store = Store(self.folder, COMMAND, key_of([self._asked, software()]))
         if not sensitivity_record(self.folder):
             for name in (SENSITIVITY, SENSITIVITY_RECORD):
@@ -93,6 +91,8 @@ class Sensitivity:
             tasks[index].result = rows
         left = sum(task.result is None for task in tasks.values())
         progress.note(f"{left} of {len(own)} tasks to do, on {min(count, left)} CPUs.")
+        if left:
+            progress.update("Refitting", len(own) - left, len(own))
         with numerics(), warnings.catch_warnings(), Crew(refits, tasks, count) as crew:
             warnings.simplefilter(
                 "ignore"

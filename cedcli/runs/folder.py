@@ -18,7 +18,7 @@ from cedcli.errors import InputError
 from cedcli.jobs.files import WRITING, WRITTEN, current
 from cedcli.jobs.store import CHECKPOINTS, Store
 from cedcli.runs.identity import answers_key
-from cedcli.runs.migration import migrate
+from cedcli.runs.migration import current_config, migrate
 from cedcli.runs.unfinished import COMMAND, how_far, last_saved
 
 FORMAT_VERSION = 4
@@ -125,15 +125,16 @@ def read_run(folder: Path) -> Run:
 
 def sensitivity_record(folder: Path) -> dict[str, Any] | None:
     """None unless ced wrote one."""
-    with contextlib.suppress(OSError, ValueError):
+    with contextlib.suppress(OSError, ValueError, TypeError):
         found = json.loads(current(folder, SENSITIVITY_RECORD).read_text(encoding="utf-8"))
-        return found if isinstance(found, dict) and "answers_key" in found else None
+        if {"config", "data_hash", "analyses"} <= {*found}:
+            return found | {"config": current_config(found["config"])}
     return None
 
 
 def _read_sensitivity(folder: Path, record: dict[str, Any]) -> Sensitivity | None:
     found, path = sensitivity_record(folder), current(folder, SENSITIVITY)
-    if not found or found["answers_key"] != answers_key(record) or not path.exists():
+    if not found or answers_key(found) != answers_key(record) or not path.exists():
         return None
     table = _read_table(path, ["analysis", "setting", *EFFECT_KEY, "method", "problem"])
     return Sensitivity(table, found)
@@ -150,7 +151,7 @@ def report_files(folder: Path) -> list[Path]:
 def remove_outdated(folder: Path, record: dict[str, Any]) -> None:
     """What was made from an earlier fit must not stand beside this one's tables."""
     paths = report_files(folder)
-    if (found := sensitivity_record(folder)) and found["answers_key"] != answers_key(record):
+    if (found := sensitivity_record(folder)) and answers_key(found) != answers_key(record):
         paths += [folder / SENSITIVITY, folder / SENSITIVITY_RECORD]
     for path in paths:
         path.unlink(missing_ok=True)

@@ -63,9 +63,6 @@ def effects_key(description: Mapping[str, Any]) -> str:
 
 
 def answers_key(record: Mapping[str, Any]) -> str:
-    """The same for two fits whose tables differ by Monte Carlo error alone.
-
-    Settings that are unset are left out, so that a later version's new ones do not change it.
-    """
-    own = {k: v for k, v in settings_of(record).items() if v and not k.startswith("mcmc.")}
+    """The same for two fits whose tables differ by Monte Carlo error alone."""
+    own = {k: v for k, v in settings_of(record).items() if not k.startswith("mcmc.")}
     return key_of([own, record["data_hash"]])

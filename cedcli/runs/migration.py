@@ -7,9 +7,13 @@ from cedcli.designs.regressors import CLUSTER_SIZE
 from cedcli.model.families import FAMILIES
 
 
+def current_config(config: dict[str, Any]) -> dict[str, Any]:
+    """A setting that did not exist yet had its default."""
+    return Config.model_validate(config).model_dump(mode="json")
+
+
 def migrate(record: dict[str, Any]) -> dict[str, Any]:
-    # A setting that did not exist yet had its default.
-    record["config"] = Config.model_validate(record["config"]).model_dump(mode="json")
+    record["config"] = current_config(record["config"])
     if record["format_version"] < 2:  # it had no design.csv, and judged convergence alone
         verdict, record["counts"]["blocks"] = record["verdict"], None
         verdict |= {"converged": verdict["trusted"], "shape": None, "itt": None, "exclusion": None}

@@ -132,6 +132,7 @@ def test_shards_and_interruptions_give_the_same_table_and_a_new_fit_removes_it(
     config = config_for(clustered=False, covariates=[]) | {
         "assumptions": {"exclusion": "never_taker"}
     }
+    config["data"] |= {"keep": {"age": {"below": 60}}, "missing": {"y": [9]}}
     frame, done, call = simulate(gaps=True), [], Refits.__call__
     options = {"overrides": TINY, "workers": 1, "quiet": True}
     with pytest.raises(cedcli.InputError, match="Run ced fit first"):
@@ -149,8 +150,8 @@ def test_shards_and_interruptions_give_the_same_table_and_a_new_fit_removes_it(
     cedcli.sensitivity(config, frame, shard="2/3", **options)
     with pytest.raises(KeyboardInterrupt):
         cedcli.sensitivity(config, frame, **options)
-    for _ in range(2):
-        cedcli.sensitivity(config, frame, **options)
+    for overwrite in (True, False):
+        cedcli.sensitivity(config, frame, overwrite=overwrite, **options)
     assert (FOLDER / "sensitivity.csv").read_bytes() == Path("whole/sensitivity.csv").read_bytes()
     assert len(done) == len(set(done)) == 11 and not (FOLDER / "checkpoints").exists()
     cedcli.fit(config, frame[1:], overwrite=True, **options)
