@@ -110,15 +110,8 @@ def init(
         columns |= {"assignment": assignment or [], "uptake": uptake or []}
         ones = {"assignment": treated, "uptake": took_up, "outcome": counted}
         if data is None or example:
-            others = (
-                *columns.values(),
-                *ones.values(),
-                covariates,
-                intermediates,
-                control,
-                assignments,
-            )
-            if not example or data or any(others):
+            others = data, covariates, intermediates, control, assignments
+            if not example or any([*others, *columns.values(), *ones.values()]):
                 raise InputError(
                     "Give either a data file and its columns, or --example with one of: "
                     f"{', '.join(example_names())}."

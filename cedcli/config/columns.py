@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from cedcli.config.fields import SCALAR, Name, Section, Several, as_list, key, no_repeats, one_of
+from cedcli.config.rows import Condition, Missing
 from cedcli.model.families import FAMILIES
 
 MOST_STAGES = 5  # their 32 sequences make 496 pairs
@@ -131,42 +132,6 @@ class Stage(Section):
     ] = key({}, "columns measured after this stage, in order; each may name its family")
 
 
-class Condition(Section):
-    """On one column. Bare values stand for `one_of`."""
-
-    shorthand = {"type": [*SCALAR["type"], "array"]}
-    one_of: Several[Name] = []
-    none_of: Several[Name] = []
-    at_least: float | None = None
-    below: float | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_values(cls, given: object) -> object:
-        if isinstance(given, dict):
-            return given
-        return {"one_of": [str(e) if isinstance(e, bool) else e for e in as_list(given)]}
-
-    @model_validator(mode="after")
-    def _not_empty(self) -> Self:
-        if not (self.one_of or self.none_of) and self.at_least is None and self.below is None:
-            raise ValueError("list the values to keep, or give none_of, at_least or below.")
-        return self
-
-
-def _codes(given: object) -> list[str]:
-    codes = [] if given in (None, "") else as_list(given)
-    if any(isinstance(code, list | dict) for code in codes):
-        raise ValueError(
-            "write a list of codes, as in [-99], or one for each column: {age: [999]}."
-        )
-    return ["null" if code is None else str(code).strip() for code in codes]
-
-
-def _missing(given: object) -> object:
-    return {k: _codes(v) for k, v in given.items()} if isinstance(given, dict) else _codes(given)
-
-
 class Data(Section):
     path: Name | None = key(
         None, "the [data file](data.md); not needed when Python passes a DataFrame"
@@ -212,7 +177,7 @@ class Data(Section):
     keep: dict[Name, Condition] = key(
         {}, "[which rows](data.md#choosing-rows) to use, as in `{arm: [loan, none]}`", "every row"
     )
-    missing: Annotated[list[str] | dict[Name, list[str]], BeforeValidator(_missing)] = key(
+    missing: Missing = key(
         [], "[codes for missing](data.md#missing-values), as in `[-99]` or `{age: [999]}`"
     )
     decimal: Literal[".", ","] | None = key(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.config.columns import Condition
+from cedcli.config.rows import Condition
 from cedcli.data.cells import MOST_ROWS
 from cedcli.data.column import Column
 from cedcli.data.outcome import read_counts

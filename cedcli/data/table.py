@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
+from cedcli.config.rows import Codes
 from cedcli.data.cells import Cells, Request, Table, check_size
 from cedcli.data.column import Column, Source
 from cedcli.data.numbers import SAMPLE, evidence
@@ -52,7 +54,16 @@ def _usual_decimal(columns: list[Cells], separator: str | None) -> str | None:
     return None if separator == ";" or shown else "."
 
 
-def read_table(table: Table, wanted: Mapping[str, Use], decimal: str | None) -> dict[str, Column]:
+def _with_codes(column: Column, missing: Codes) -> Column:
+    if isinstance(missing, list):
+        return column if column.role in ID_ROLES else replace(column, missing_codes=tuple(missing))
+    codes = tuple(missing.get(column.name, ()))
+    return replace(column, missing_codes=codes, vetted=column.name in missing)
+
+
+def read_table(
+    table: Table, wanted: Mapping[str, Use], decimal: str | None, missing: Codes | None = None
+) -> dict[str, Column]:
     check_size(table.name, 0, len(table.header))
     places = locate(table, wanted)
     ids = [at for at, use in zip(places, wanted.values(), strict=True) if use.role in ID_ROLES]
@@ -61,6 +72,6 @@ def read_table(table: Table, wanted: Mapping[str, Use], decimal: str | None) -> 
         raise InputError(f"{table.name} has no rows of data.")
     source = Source(table.name, rows, decimal, _usual_decimal(columns, table.separator))
     return {
-        name: Column(name, use.role, cells, source)
+        name: _with_codes(Column(name, use.role, cells, source), missing or [])
         for (name, use), cells in zip(wanted.items(), columns, strict=True)
     }

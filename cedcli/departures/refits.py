@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.config.columns import Condition
+from cedcli.config.rows import Condition
 from cedcli.config.schema import Config, Mcmc
 from cedcli.departures.direct import DirectEffect
 from cedcli.departures.main_fit import MainFit

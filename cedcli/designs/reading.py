@@ -1,7 +1,6 @@
 """The columns that a config names, for the people that it keeps."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import pandas as pd
 
@@ -69,13 +68,6 @@ def _wanted_columns(settings: Settings, own: Iterable[Role]) -> dict[str, Use]:
     return wanted
 
 
-def _with_codes(column: Column, missing: list[str] | dict[str, list[str]]) -> Column:
-    if isinstance(missing, list):
-        return column if column.role in ID_ROLES else replace(column, missing_codes=tuple(missing))
-    codes = tuple(missing.get(column.name, ()))
-    return replace(column, missing_codes=codes, vetted=column.name in missing)
-
-
 def read_columns(
     settings: Settings, frame: pd.DataFrame | None, own: Iterable[Role]
 ) -> dict[str, Column]:
@@ -85,7 +77,6 @@ def read_columns(
         table = open_table(settings.data_path, wanted, data.sheet)
     else:
         table = frame_table(frame)
-    columns = read_table(table, wanted, data.decimal)
-    columns = {name: _with_codes(column, data.missing) for name, column in columns.items()}
+    columns = read_table(table, wanted, data.decimal, data.missing)
     columns = keep_rows(columns, data.keep) if data.keep else columns
     return one_row_each(columns, data.frequency) if data.frequency else columns

@@ -1,10 +1,14 @@
 """Which column is what, from a command's options and, on a terminal, from asking."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cedcli.config.rows import missing_codes
+from cedcli.data.cells import Table
 from cedcli.data.coding import plain_binary
 from cedcli.data.column import Column
 from cedcli.data.formats import open_table
@@ -46,9 +50,9 @@ class Roles:
     settings: dict[str, Any] = field(default_factory=dict)  # by dotted key; they outrank all else
     ask: Ask | None = None
 
-    def _open(self) -> Any:
+    def _open(self) -> Table:
         names = [name for own in self.columns.values() for name in own]
-        return open_table(self.path, names, self.settings.get("data.sheet"))
+        return open_table(self.path, names, str(self.settings.get("data.sheet") or ""))
 
     def _complete(self) -> None:
         lacking = [role for role in QUESTIONS if not self.columns.get(role)]
@@ -67,7 +71,7 @@ class Roles:
         for role, question in (QUESTIONS | OPTIONAL_QUESTIONS).items():
             if not self.columns.get(role):
                 text, shown = f"{shown}\n{question}".lstrip(), ""
-                answer = self.ask(text, role not in QUESTIONS, lambda it, r=role: check(it, r))  # type: ignore[misc]
+                answer = self.ask(text, role not in QUESTIONS, partial(check, role=role))
                 self.columns[role] = (
                     names_in([answer]) if role == "covariates" else [answer] * bool(answer)
                 )
@@ -81,29 +85,22 @@ class Roles:
         question = f"{column.name} has the values {listing(values, 20)}. Which means {meaning}?"
         return self.ask(question, False, lambda answer: _require(column, answer, values))
 
+    def _needs_coding(self, role: str, column: Column, values: int) -> bool:
+        if values < 2 or any(key.startswith(f"data.{role}.") for key in self.settings):
+            return False
+        if self.ones[role]:
+            return True
+        modelled = self.columns.get("trials") or {"data.trials", "model.family"} & {*self.settings}
+        if (role == "outcome" and modelled) or plain_binary(column, arms=role != "outcome"):
+            return False
+        return values == 2 or role == "assignment"
+
     def _coding(self, role: str, column: Column, data: dict[str, Any]) -> Any:
-        """The bare name, if that will do."""
+        """The bare name, if that will do. A third arm adds a filter to `data`."""
         (one_key, zero_key, option, meaning), one = CODINGS[role], self.ones[role]
-        present = ~column.missing_labels
-        values = sorted({fold(each): each for each in column.labels[present][:1000]}.values())
-        declared = any(key.startswith(f"data.{role}.") for key in self.settings)
-        plain = one is None and plain_binary(column, arms=role != "outcome")
-        if (
-            declared
-            or plain
-            or len(values) < 2
-            or (len(values) > 2 and role != "assignment" and not one)
-        ):
-            return column.name
-        if (
-            role == "outcome"
-            and not one
-            and (
-                "data.trials" in self.settings
-                or self.columns.get("trials")
-                or "model.family" in self.settings
-            )
-        ):
+        present = column.labels[~column.missing_labels][:1000]
+        values = sorted({fold(each): each for each in present}.values())
+        if not self._needs_coding(role, column, len(values)):
             return column.name
         one = one or self._value(column, values, option, meaning)
         _require(column, one, values)
@@ -126,7 +123,12 @@ class Roles:
         wanted = {
             name: Use(f"data.{role}", f"--{role}") for role in CODINGS for name in given[role]
         }
-        columns = read_table(self._open(), wanted, self.settings.get("data.decimal"))
+        decimal, missing = self.settings.get("data.decimal"), None
+        with contextlib.suppress(ValueError):  # reading the config will say what is wrong with it
+            missing = missing_codes(self.settings.get("data.missing"))
+        columns = read_table(
+            self._open(), wanted, decimal if decimal in (".", ",") else None, missing
+        )
         data: dict[str, Any] = {"cluster": None}
         coded = {
             role: [self._coding(role, columns[name], data) for name in given[role]]

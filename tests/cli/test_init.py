@@ -43,8 +43,9 @@ def test_a_config_reads_its_data_from_anywhere_and_assumes_nothing_unasked():
 
 
 def test_codings_are_never_guessed_and_a_third_arm_is_left_out_in_sight():
-    WORDS.assign(z=WORDS["z"].mask(FRAME["site"] > 9, "gift")).to_csv("trial.csv")
-    command = f"init trial.csv {ROLES}"
+    third = FRAME["site"] > 9
+    WORDS.assign(z=WORDS["z"].mask(third, "gift"), d=WORDS["d"].mask(third, -9)).to_csv("trial.csv")
+    command = f"init trial.csv {ROLES} --set data.missing=-9"
     for option, value in (
         ("--treated", "Loan"),
         ("--control", "none"),
