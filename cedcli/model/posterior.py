@@ -11,9 +11,10 @@ from cedcli.model.evaluator import Evaluator
 from cedcli.model.families.base import Ranks
 from cedcli.model.layout import Layout, Parameters
 from cedcli.model.mixture import Mixture
-from cedcli.model.probit import FastProbit, Probit
+from cedcli.model.probit import FastProbit, FinerProbit, Probit
 
 STARTING_SD = 0.25
+VERY_MANY = 50_000  # people
 
 
 class Posterior:
@@ -40,7 +41,8 @@ class Posterior:
 
     @cached_property
     def fast(self) -> Evaluator:
-        return Evaluator(self.layout, self._grouping, self.chains, np.float32, FastProbit)
+        probit = FinerProbit if self.mixture.people >= VERY_MANY else FastProbit
+        return Evaluator(self.layout, self._grouping, self.chains, np.float32, probit)
 
     def log_density(self, position: Array) -> Array:
         return self.exact.log_density(position)

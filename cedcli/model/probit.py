@@ -11,6 +11,9 @@ from scipy.special import log_ndtr, ndtr
 from cedcli.arrays import ONE, Array
 
 _SHIFT, _SCALE, _BEND = (np.array(each, np.float32) for each in (-1.466050, 0.614441, 16.48337))
+_FINE_SHIFT, _FINE_SCALE, _FINE_INVERSE, _FINE_BEND = (
+    np.array(each, np.float32) for each in (-0.0789281, 0.5301871, 1.0541277, 5.25)
+)
 
 
 def _rough_log_odds(predictor: Array) -> tuple[Array, Array]:
@@ -28,6 +31,22 @@ def _rough_log_odds(predictor: Array) -> tuple[Array, Array]:
     slope *= _SCALE
     work *= predictor
     work *= _SCALE
+    return work, slope
+
+
+def _finer_log_odds(predictor: Array) -> tuple[Array, Array]:
+    """With a term in 1 / root as well: a few more ufuncs, for probabilities within 0.000012."""
+    slope = predictor * predictor
+    root = slope + _FINE_BEND
+    np.sqrt(root, out=root)
+    slope /= root
+    work = _FINE_INVERSE / root
+    slope *= _FINE_SCALE - work / root
+    root *= _FINE_SCALE
+    work += root
+    work += _FINE_SHIFT
+    slope += work
+    work *= predictor
     return work, slope
 
 
@@ -90,9 +109,11 @@ class Probit(Steps):
 class FastProbit(Steps):
     """For steering the sampler only."""
 
+    _log_odds = staticmethod(_rough_log_odds)
+
     def __init__(self, predictors: Array) -> None:
         super().__init__(predictors)
-        work, self._slope = _rough_log_odds(predictors)
+        work, self._slope = self._log_odds(predictors)
         np.exp(work, out=work)  # an overflow here gives the right limit
         work += ONE
         self._stop = np.divide(ONE, work, out=work)
@@ -105,3 +126,12 @@ class FastProbit(Steps):
 
     def slope(self) -> Array:
         return self._slope
+
+
+class FinerProbit(FastProbit):
+    """For very large trials, in which the rough one's error is no longer small beside an SD.
+
+    No step size can make up for such an error, so warm-up would shrink the steps without end.
+    """
+
+    _log_odds = staticmethod(_finer_log_odds)

@@ -6,9 +6,11 @@ import pytest
 from scipy import stats
 
 from cedcli.model import evaluator
+from cedcli.model.blocks import Grouping
+from cedcli.model.evaluator import Evaluator
 from cedcli.model.families import FAMILIES
 from cedcli.model.posterior import Posterior
-from cedcli.model.probit import FastProbit
+from cedcli.model.probit import FastProbit, FinerProbit, Probit
 from tests.helpers import config_for, directional_derivative, posterior_of, scattered, simulate
 from tests.model.by_hand import ByHand
 
@@ -133,3 +135,22 @@ def test_a_far_covariate_leaves_the_force_finite(family):
 def test_the_stand_in_probit_is_as_close_as_it_says():
     predictors = np.linspace(-30, 30, 6001, dtype=np.float32)[None]
     assert np.abs(FastProbit(predictors).stop(0) - stats.norm.sf(predictors[0])).max() < 1.5e-4
+
+
+def test_the_steering_error_stays_small_beside_an_sd_in_a_very_large_trial():
+    """With the rough probit it would be about 0.3 at a million people, and stall the warm-up."""
+    predictors = np.linspace(-6, 6, 2001, dtype=np.float32)[None]
+    exact, finer = Probit(predictors.astype(float)), FinerProbit(predictors)
+    assert np.abs(finer.stop(0) - exact.stop(0)).max() < 1.3e-5
+    np.testing.assert_allclose(finer.slope()[0, 500:1500], exact.slope()[0, 500:1500], rtol=2e-3)
+    frame = simulate(people=60_000, clusters=30)
+    posterior = posterior_of(config_for(covariates=["male"]), frame)
+    position, rough = scattered(posterior, 2), FastProbit
+    errors = [
+        abs(each.gradient(position) - posterior.gradient(position)).max()
+        for each in (
+            posterior.fast,
+            Evaluator(posterior.layout, Grouping(posterior.mixture), 2, np.float32, rough),
+        )
+    ]
+    assert errors[0] < errors[1] / 4 and posterior.layout.softplus.knee < 0.02
