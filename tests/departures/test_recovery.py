@@ -148,6 +148,7 @@ def staged_trial(people=30_000):
 
 
 @pytest.mark.parametrize("model", [{"family": "gaussian", "trust_shape": True}, {}])
+@pytest.mark.long
 def test_a_direct_effect_of_each_assignment_in_stages(model):
     config, frame, complier = staged_trial(20_000)
     config["model"] = model
@@ -165,6 +166,7 @@ def test_dropouts_with_higher_outcomes_in_stages():
 
 
 @pytest.mark.parametrize("design", ["encouragement", "sequential"])
+@pytest.mark.long
 def test_missing_uptake_that_was_really_all_0(design):
     if design == "sequential":
         (config, complete, _), column = staged_trial(3000), "w2"

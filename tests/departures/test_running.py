@@ -65,6 +65,7 @@ def test_no_departure_reproduces_the_fit_and_a_direct_effect_is_in_the_outcomes_
     assert moved["mean"] == pytest.approx(spread / 4, rel=0.5)
 
 
+@pytest.mark.long
 def test_importance_weights_agree_with_a_refit_and_strong_priors_are_flagged(monkeypatch):
     frame = trial("bernoulli", {"never_taker": (0.3, 0.3), "complier": (0.2, 0.8)}, [0.4, 0.6], 200)
     overrides = SHORT | {"mcmc.draws": 1000, "assumptions.exclusion": "never_taker"}

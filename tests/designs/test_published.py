@@ -22,6 +22,7 @@ def compare(run, name):
 
 @needs_shared
 @pytest.mark.parametrize("name", REFERENCES.split())
+@pytest.mark.long
 def test_reference_posterior(name):
     run = cedcli.fit(SHARED / "reference" / f"{name}.yaml", overrides={"mcmc.target_ess": 4000})
     assert run.trusted, run.problems

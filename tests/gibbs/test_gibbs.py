@@ -45,6 +45,7 @@ def test_the_metropolis_covariance_step_keeps_an_lkj():
         assert (tests.min() > 0.001 / 3) == agrees
 
 
+@pytest.mark.long
 def test_gibbs_agrees_with_hmc_and_a_wrong_latent_does_not(monkeypatch):
     """Both kinds of covariance prior, slopes, effects by stratum, user units and missing values."""
     overrides = {

@@ -69,6 +69,7 @@ def test_it_says_when_the_chains_cannot_use_the_cpus(node, capsys):
     assert "can use only 1 of its 24" in capsys.readouterr().err
 
 
+@pytest.mark.filterwarnings("ignore:age has -4")
 @pytest.mark.parametrize(
     ("megabytes", "people", "overrides", "message"),
     [

@@ -112,6 +112,7 @@ def test_wrong_jumps_are_caught(broken, monkeypatch):
     assert mode_weight_error() > 4
 
 
+@pytest.mark.long
 def test_mirror_modes_get_equal_weight_when_there_are_cluster_effects():
     """Each encouraged cluster has a twin with uptake reversed, so the labels are exchangeable."""
     generator = np.random.default_rng(0)

@@ -25,6 +25,7 @@ def test_the_simulated_sample_is_near_its_true_means():
 
 @pytest.mark.filterwarnings("ignore::cedcli.UntrustedRunWarning")
 @pytest.mark.parametrize("eligible", ["non-responders", "noisy"])
+@pytest.mark.long
 def test_a_skewed_trial_with_dropout_finds_what_as_treated_misses(eligible):
     scenario = Scenario(outcome="skewed", eligible=eligible, dropout=True)
     frame = staged.simulate(scenario, 4000, seed=0)
@@ -39,6 +40,7 @@ def test_a_skewed_trial_with_dropout_finds_what_as_treated_misses(eligible):
 
 
 @pytest.mark.parametrize("family", ["poisson", "beta_binomial", "bernoulli"])
+@pytest.mark.long
 def test_other_families_with_several_intermediates_and_clusters(family, quick_fit):
     scenario = Scenario(stages=3, clusters=10)
     frame, config = staged.simulate(scenario, 500, seed=0), staged.config(scenario)
