@@ -1,6 +1,7 @@
 """Which analyses apply to a fit, over what ranges, and what each departure means in words."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -209,7 +210,7 @@ def missing_outcome(main: MainFit) -> Iterator[Series]:
                 values,
                 0.0,
                 lambda at, own=arm: (  # type: ignore[misc]
-                    f"in the {own} arm, missing outcomes are {_higher(at)} than like recorded ones"
+                    f"the {own} arm's missing outcomes are {_higher(at)} than like recorded ones"
                 ),
                 main.focal,
                 f"shift of the {arm} arm's missing outcomes",
@@ -227,8 +228,11 @@ def missing_uptake(main: MainFit) -> Iterator[Series]:
 def influence(main: MainFit) -> Iterator[Series]:
     if not main.study.trial.cluster:
         raise Skipped("the trial has no clusters")
-    for name in most_influential(main.study.trial, main.study.config.sensitivity.influence):
-        yield Series(name, [1], None, lambda _, own=name: f"without cluster {own}", main.focal)  # type: ignore[misc]
+    names = most_influential(main.study.trial, main.study.config.sensitivity.influence)
+    remark = f"Only the {len(names)} that most move the observed means were left out."
+    for name in names:
+        condition = partial("without cluster {0}".format, name)
+        yield Series(name, [1], None, condition, main.focal, remark=remark)
 
 
 def choose(main: MainFit) -> dict[str, list[Series] | str]:

@@ -90,8 +90,8 @@ class Sensitivity:
         for index, rows in self._store.read(own, ()):
             tasks[index].result = rows
         left = sum(task.result is None for task in tasks.values())
-        progress.note(f"{left} of {len(own)} tasks to do, on {min(count, left)} CPUs.")
         if left:
+            progress.note(f"{left} of {len(own)} tasks to do, on {min(count, left)} CPUs.")
             progress.update("Refitting", len(own) - left, len(own))
         with numerics(), warnings.catch_warnings(), Crew(refits, tasks, count) as crew:
             warnings.simplefilter(

@@ -44,15 +44,25 @@ def tipping_points(rows: list[Any], null: float) -> list[float]:
     return found
 
 
+def _either(conditions: list[str]) -> str:
+    """Two as one, with the words that they share at either end said once."""
+    if len(conditions) == 1:
+        return conditions[0]
+    one, other = (each.split() for each in conditions)
+    differing = [at for at, pair in enumerate(zip(one, other, strict=True)) if len({*pair}) > 1]
+    start, stop = min(differing, default=0), max(differing, default=0) + 1
+    return " ".join([*one[:stop], "or", *other[start:]]) if differing else conditions[0]
+
+
 def _tipping(series: Series, rows: list[Any], base: Any) -> tuple[str, list[float]]:
     points = tipping_points(rows, rows[0].value if series.null is None else series.null)
     side = _side(rows[0] if series.null is None else base)
     if points:
-        conditions = ", or if ".join(map(series.condition, points))
+        conditions = _either([*map(series.condition, points)])
         change = "reaches 0" if side else "includes 0, and would cease to"
         return f"Its interval {change} if {conditions}.", points
     ends = [row.value for row in (rows[0], rows[-1]) if row.value != series.null]
-    conditions = ", or if ".join(map(series.condition, dict.fromkeys(ends)))
+    conditions = _either([*map(series.condition, dict.fromkeys(ends))])
     return f"Its interval {'excludes' if side else 'includes'} 0 even if {conditions}.", points
 
 
@@ -120,7 +130,7 @@ def findings(main: MainFit, name: str, every: list[Series], table: pd.DataFrame)
     if name == "priors":
         text, driven = _prior_flags(main, table)
         sentences.append(text)
-    sentences += [each.remark for each in plain if each.remark]
+    sentences += dict.fromkeys(each.remark for each in plain if each.remark)
     sentences += _failures(table, every)
     found = {"title": TITLES[name], "sentences": sentences, "curves": curves}
     return (

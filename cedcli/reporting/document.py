@@ -16,8 +16,10 @@ from cedcli.reporting.figures import (
     chance,
     decimals_for,
     design_figures,
+    enough_decimals,
     posterior_figures,
     reliable_decimals,
+    spread_of,
 )
 from cedcli.runs.folder import Run
 
@@ -111,8 +113,7 @@ def fill(
     accounts, by_unit = document.accounts, defaultdict(list)
     table.levels.setdefault(column, accounts[column].level)
     for line in (line for block in blocks for line in block.lines):
-        row = rows.get(line.effect)
-        by_unit[line.unit].append(getattr(row, "sd", None) or getattr(row, "se", 0))
+        by_unit[line.unit].append(spread_of(rows.get(line.effect)))
     for block in (block for block in blocks if block.lines):
         section = table.sections.setdefault(block.title, Section())
         if block.basis:
@@ -123,8 +124,8 @@ def fill(
                 for e in ([line] if by_row else block.lines)
                 if e.unit == line.unit
             )
-            drawn = [each for each in alike if hasattr(each, "mcse")]
-            decimals = reliable_decimals(decimals_for(by_unit[line.unit]), drawn)
+            decimals = reliable_decimals(decimals_for(by_unit[line.unit]), alike)
+            decimals = enough_decimals(decimals, rows.get(line.effect))
             blank = Row(line.label, line.name, [Figures()] * len(accounts))
             own = section.rows.setdefault(line.effect, blank)
             own.figures[column] = figures(rows.get(line.effect), decimals, block.signed)

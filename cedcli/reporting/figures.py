@@ -24,9 +24,22 @@ def reliable_decimals(decimals: int, rows: Iterable[Any]) -> int:
     limits = [
         max(math.floor(-math.log10(row.mcse)), decimals_for([row.sd]) - 1)
         for row in rows
-        if 0 < row.mcse < math.inf
+        if 0 < getattr(row, "mcse", 0) < math.inf
     ]
     return min([decimals, *limits])
+
+
+def spread_of(row: Any) -> float:
+    """Its posterior SD, or its standard error."""
+    return getattr(row, "sd", None) or getattr(row, "se", 0)
+
+
+def enough_decimals(decimals: int, row: Any) -> int:
+    """More, for a row that is far more precise than those beside it."""
+    if not 0 < spread_of(row) < math.inf:
+        return max(decimals, 0)
+    own = decimals_for([spread_of(row)])
+    return max(decimals, own - 1, min(reliable_decimals(own, [row]), 0))
 
 
 def brief(value: float) -> str:

@@ -80,7 +80,8 @@ def _tabular(header: list[str], body: list[str], size: str) -> list[str]:
 
 def as_latex(document: Document) -> str:
     """A fragment for `\\input`. A long table is split between its sections, to fit on pages."""
-    lines, size = [r"% Needs \usepackage{booktabs}"], r"\footnotesize"
+    lines = [r"% Needs \usepackage{booktabs}"]
+    size = r"\scriptsize\tabcolsep=3pt" if document.accounts[1:] else r"\footnotesize"
     for name, sentences in _prose(document):
         lines += [rf"\noindent\textbf{{{_latex(name)}.}}", *map(_latex, sentences), ""]
     for title, table in document.tables.items():

@@ -26,6 +26,8 @@ def _cuts(study: Study) -> Array:
         cuts = distinct[:-1]
     else:
         cuts = np.quantile(values, np.arange(1, MOST_RANGES) / MOST_RANGES, method="lower")
+        if len(np.unique(cuts)) <= MOST_RANGES // 2:  # most share one value, so spread the others
+            cuts = np.r_[np.median(values), np.quantile(distinct, [0.1, 0.3, 0.5, 0.7, 0.9])]
         cuts = np.unique(cuts.round(1 - int(np.floor(np.log10(np.ptp(cuts) or values.std())))))
     if outcome.pseudo:
         return np.r_[cuts[cuts < outcome.options.horizon], outcome.options.horizon]

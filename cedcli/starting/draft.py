@@ -21,13 +21,13 @@ ASSUMPTIONS: dict[str, dict[str, tuple[object, str]]] = {
         "monotonicity": (True, "Nobody takes up only when not encouraged."),
         "exclusion": (
             [],
-            "[{others}] would assume that encouragement does nothing where it leaves uptake alone.",
+            "[{others}] would assume no effect where uptake is unchanged.",
         ),
         "homogeneity": (
             [],
             "To split the effect into its routes, list 4b or 5b. No data can test either.\n"
-            "4b: with their uptake held fixed, compliers would fare as like {donors} do.\n"
-            "5b: encouragement's other routes act on compliers as they do on like {donors}.",
+            "4b: with their uptake held fixed, compliers would fare as similar {donors} do.\n"
+            "5b: encouragement's other routes act on compliers as they do on similar {donors}.",
         ),
         "missing_outcome": (
             "at_random",
@@ -69,7 +69,7 @@ def draft(given: Tree, record: Mapping[str, Any], name: str) -> str:
     """`record` describes the trial that was read with the `given` settings."""
     tree, found = copy.deepcopy(given), record["config"]
     others = [each for each in found["assumptions"]["strata"] if each.endswith("taker")]
-    donors = " or ".join(each.replace("_", "-") + "s" for each in others) or "never-takers"
+    donors = "non-compliers" if others[1:] else f"{(*others, 'never_taker')[0]}s".replace("_", "-")
     own = ASSUMPTIONS[found["design"]]
     notes = {
         key: note.format(others=", ".join(others) or "never_taker", donors=donors)

@@ -1,6 +1,7 @@
 """The Gibbs sampler's steps against their known targets, and the whole against HMC."""
 
 import numpy as np
+import pytest
 from arviz_stats.base import array_stats
 from scipy import stats
 

@@ -150,3 +150,6 @@ def test_no_digit_is_finer_than_the_monte_carlo_error(quick_fit):
         run.effects[["sd", "mcse"]] = 3.0 if decimals < 2 else 0.3, error
         shown = re.search(r"Compliers +PCE +(\S+)", cedcli.summarize(run))[1]
         assert shown == f"{effect(run, 'PCE')['mean']:.{decimals}f}"
+    run.effects[["mean", "sd", "mcse"]] = 342.0, 4000.0, 100.0
+    run.effects.loc[run.effects["estimand"] == "ITT", ["sd", "mcse"]] = 300.0, 5.0
+    assert re.findall(r"(?:ITT|PCE) +(\S+) ", cedcli.summarize(run))[:2] == ["340", "300"]

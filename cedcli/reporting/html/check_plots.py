@@ -53,7 +53,7 @@ def predictive(run: Run) -> Iterator[Plot]:
     labels.append(f">{cuts[-1]:g}")
     if run.record["config"]["model"]["family"] == "bernoulli":
         labels = ["0", "1"]
-    figure, every = panels(len(groups), 2 if len(groups) <= 4 else 3, 1.7, sharey=True)
+    figure, every = panels(len(groups), 2 if len(groups) <= 4 else 3, 1.8, sharey=True)
     for axes, group in zip(every, groups, strict=True):
         lower, upper, places = (
             np.array(group["lower"]),
@@ -68,7 +68,7 @@ def predictive(run: Run) -> Iterator[Plot]:
             rotation=45 * (len(labels) > 3),
             ha="right" if len(labels) > 3 else "center",
         )
-        axes.set_title(wrapped(f"{group['name'].capitalize()} ({group['people']:,} people)", 44))
+        axes.set_title(f"{group['name'].capitalize()}\n{group['people']:,} people")
     every[0].set_ylim(0)
     every[0].set_ylabel("share of the group")
     caption = (

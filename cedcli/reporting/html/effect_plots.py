@@ -117,7 +117,7 @@ class EffectPlots:
         figure, every = panels(len(groups), across, 0.24 * max(map(len, groups.values())) + 0.7)
         for axes, (title, rows) in zip(every, groups.items(), strict=True):
             draw_rows(axes, rows, zero=zero, width=34 // across + 10)
-            axes.set_title(wrapped(title, 120 // across - 25))
+            axes.set_title(wrapped(title, 90 // across), loc="right")
         return figure
 
     def _profiles(self) -> Iterator[Plot]:
