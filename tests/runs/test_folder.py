@@ -136,6 +136,15 @@ def test_a_folder_of_format_3_opens_and_is_extended_by_a_replay():
     )
 
 
+def test_a_folder_of_format_4_opens_with_its_sensitivity_analyses():
+    """Nor this."""
+    shutil.copytree(Path(__file__).parent / "format_4", FOLDER)
+    run = cedcli.load_run(FOLDER)
+    assert run.record["format_version"] == 4 and run.trusted and run.record["aggregates"]
+    assert "direct effect" in cedcli.summarize(run, table="sensitivity")
+    assert 'id="tipping"' in cedcli.report(run).read_text()
+
+
 @pytest.mark.parametrize(("format", "name"), [(1, "design.csv"), (3, "chains.npz")])
 def test_a_file_that_a_format_did_not_have_is_the_users_own(format, name, quick_fit):
     shutil.copytree(Path(__file__).parent / f"format_{format}", FOLDER)
