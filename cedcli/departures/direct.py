@@ -29,6 +29,8 @@ class DirectEffect:
             self._design[-1] = 0
         self._cells = self._layout.cell_predictors[mixture.outcome][[cell]]
         self._family = response.family
+        # Never-takers are seen alone when encouraged, so a refit moves their other mean.
+        self._seen_pushed = stratum == "never_taker"
 
     def sizes(self, parameters: Parameters, push: float) -> dict[str, Array]:
         """On each scale, for each draw."""
@@ -49,7 +51,8 @@ class DirectEffect:
         """The largest push, if even that falls short: a probability can only rise so far."""
 
         def excess(push: float) -> float:
-            return float(self.sizes(parameters, push)[""].mean()) - size
+            sign = -1 if self._seen_pushed else 1
+            return sign * float(self.sizes(parameters, sign * push)[""].mean()) - size
 
         end = LARGEST_PUSH * np.sign(size)
         return brentq(excess, 0, end, xtol=1e-4) if excess(end) * size > 0 else end

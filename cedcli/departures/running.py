@@ -8,16 +8,16 @@ import pandas as pd
 
 from cedcli.departures import menu, shifts
 from cedcli.departures.main_fit import MainFit
-from cedcli.departures.points import COLUMNS, Point, Rows
+from cedcli.departures.points import COLUMNS, FIGURES, Point, Rows
 from cedcli.departures.refits import REFIT, Refits
-from cedcli.departures.tipping import findings
+from cedcli.departures.tipping import findings, unconfirmed
 from cedcli.errors import InputError
 from cedcli.jobs.allotment import allotted_cpus, require_memory
 from cedcli.jobs.crew import Crew, SingleStep
 from cedcli.jobs.files import current, whole_set
 from cedcli.jobs.lock import locked
 from cedcli.jobs.progress import Progress
-from cedcli.jobs.shard import WHOLE, Shard
+from cedcli.jobs.shard import Shard
 from cedcli.jobs.store import Store, key_of
 from cedcli.jobs.workers import numerics
 from cedcli.runs.fitting import Fit
@@ -27,6 +27,8 @@ from cedcli.runs.migration import current_config
 from cedcli.text import never_a_formula
 
 COMMAND = "sensitivity"
+REFINEMENTS = 2
+TEXTS = [name for name in COLUMNS if name not in ("value", *FIGURES)]
 
 
 class Sensitivity:
@@ -82,11 +84,13 @@ class Sensitivity:
             progress.note(f"Nothing has changed since the analyses in {self.folder}")
         return same
 
-    def _work(self, shard: Shard, workers: int | None, progress: Progress) -> Rows:
-        own, refits = shard.tasks(self.tasks), Refits(self._main, self._store.key)
+    def _work(
+        self, points: list[Point], own: range, workers: int | None, progress: Progress
+    ) -> Rows:
+        refits = Refits(self._main, self._store.key)
         count = min(workers or allotted_cpus(), len(own))
         require_memory(self.memory(own, count), "Refitting", "use fewer workers")
-        tasks = {index: SingleStep(index, self._points[index], self._store) for index in own}
+        tasks = {index: SingleStep(index, points[index], self._store) for index in own}
         for index, rows in self._store.read(own, ()):
             tasks[index].result = rows
         left = sum(task.result is None for task in tasks.values())
@@ -104,7 +108,7 @@ class Sensitivity:
     def run_shard(self, shard: Shard, workers: int | None, progress: Progress) -> None:
         if not self.up_to_date(progress):
             with locked(self.folder, shard.tasks(self.tasks)):
-                self._work(shard, workers, progress)
+                self._work(self._points, shard.tasks(self.tasks), workers, progress)
             progress.note(f"Shard {shard} is done. Once all are, run this again without --shard.")
 
     def _without_work(self) -> Rows:
@@ -117,15 +121,23 @@ class Sensitivity:
                 rows += main.rows_of(Point(name, series.setting, series.null), main.draws, "fit")
         return rows
 
-    def _write(self, rows: Rows) -> None:
+    def _table(self, rows: Rows) -> pd.DataFrame:
         table = pd.DataFrame(rows, columns=COLUMNS)
-        texts = [
-            name for name in COLUMNS if table[name].dtype.kind not in "fi" or name == "problem"
-        ]
-        table[texts] = table[texts].fillna("")
+        table[TEXTS] = table[TEXTS].fillna("")
         place = {(name, each.setting): at for at, (name, each) in enumerate(self._series)}
         order = [place[key] for key in zip(table["analysis"], table["setting"], strict=True)]
-        table = table.assign(order=order).sort_values(["order", "value"], kind="stable")[COLUMNS]
+        return table.assign(order=order).sort_values(["order", "value"], kind="stable")[COLUMNS]
+
+    def _closer(self, table: pd.DataFrame) -> list[Point]:
+        """An interval's end need not move in a straight line, so refit where it seems to tip."""
+        return [
+            Point(name, series.setting, value)
+            for name, series in self._series
+            if series.axis and series.slopes is None
+            for value in unconfirmed(series, table[table["analysis"] == name])
+        ]
+
+    def _write(self, table: pd.DataFrame) -> None:
         analyses = {
             name: {"title": menu.TITLES[name], "skipped": own}
             if isinstance(own, str)
@@ -133,7 +145,7 @@ class Sensitivity:
             for name, own in self._menu.items()
         }
         with whole_set(self.folder) as draft:
-            table[texts] = table[texts].map(never_a_formula)
+            table[TEXTS] = table[TEXTS].map(never_a_formula)
             table.to_csv(draft / SENSITIVITY, index=False)
             text = json.dumps(self._asked | {"analyses": analyses}, indent=2)
             (draft / SENSITIVITY_RECORD).write_text(text + "\n", encoding="utf-8")
@@ -142,6 +154,11 @@ class Sensitivity:
         if self.up_to_date(progress):
             return
         with locked(self.folder):
-            self._write(self._work(WHOLE, workers, progress) + self._without_work())
+            points, rows, fresh = list[Point](), self._without_work(), self._points
+            for _ in range(1 + REFINEMENTS):
+                own, points = range(len(points), len(points) + len(fresh)), points + fresh
+                rows += self._work(points, own, workers, progress)
+                fresh = [each for each in self._closer(self._table(rows)) if each not in points]
+            self._write(self._table(rows))
             Store.remove_every(self.folder, COMMAND, REFIT)
         progress.note(f"Wrote {current(self.folder, SENSITIVITY)}")

@@ -18,6 +18,7 @@ from cedcli.runs.folder import results_for
 # Between the weakest priors and the strongest. Normal priors with a third of the information
 # change the SD by this much between the powers 0.5 and 2.
 DRIVEN_MOVE, DRIVEN_WIDTH = 0.5, 1.25
+NEAR = 0.15  # as a part of the tipping point
 
 
 def _side(row: Any) -> int:
@@ -42,6 +43,17 @@ def tipping_points(rows: list[Any], null: float) -> list[float]:
                 found.append(near.value + (far.value - near.value) * start / (start - stop))
                 break
     return found
+
+
+def unconfirmed(series: Series, table: pd.DataFrame) -> list[float]:
+    """The first effect's tipping points that no refit is near."""
+    rows = _own_rows(table, series.setting, series.effects[0])
+    null = series.null if series.null is not None or not rows else rows[0].value
+    return [
+        float(f"{point:.3g}")
+        for point in tipping_points(rows, null or 0)
+        if all(abs(row.value - point) > NEAR * abs(point) for row in rows)
+    ]
 
 
 def _either(conditions: list[str]) -> str:

@@ -17,7 +17,7 @@ from cedcli.departures.refits import Refits
 from cedcli.model.families import FAMILIES
 from cedcli.runs.folder import EFFECT_KEY
 from tests.departures.test_recovery import SHORT, plain, trial
-from tests.helpers import QUICK, config_for, simulate, write_trial
+from tests.helpers import QUICK, ROOT, config_for, simulate, write_trial
 
 pytestmark = pytest.mark.filterwarnings("ignore::cedcli.UntrustedRunWarning")
 FOLDER = Path("results/run")
@@ -62,7 +62,9 @@ def test_no_departure_reproduces_the_fit_and_a_direct_effect_is_in_the_outcomes_
         for r in rows
         if [r[name] for name in EFFECT_KEY[:4]] == ["PCE", "never_taker", "", "super"]
     )
-    assert moved["mean"] == pytest.approx(spread / 4, rel=0.5)
+    # Chains this short only show the units. The tests of recovery hold the size to 10%.
+    assert 0.5 < moved["mean"] / (spread / 4) < 2
+    assert moved["mean"] == pytest.approx(moved["value"], rel=1e-3)
 
 
 @pytest.mark.long
@@ -89,6 +91,20 @@ def test_importance_weights_agree_with_a_refit_and_strong_priors_are_flagged(mon
             plain("bernoulli"), frame, overrides=overrides, overwrite=True, workers=1, quiet=True
         )
         assert len(run.sensitivity.record["analyses"]["priors"]["driven_by_priors"]) == count
+
+
+def test_a_tipping_point_between_distant_refits_is_refined():
+    """With so few deaths the interval's end levels off, so a straight line overshoots."""
+    overrides = {"mcmc.chains": 4, "mcmc.draws": 700, "sensitivity.analyses": "direct_effect"}
+    run = cedcli.sensitivity(
+        ROOT / "configs/vitamin_a.yaml", overrides=overrides, workers=1, quiet=True
+    )
+    (curve,) = run.sensitivity.record["analyses"]["direct_effect"]["curves"]
+    # The Wald ratio falls by the never-takers' share over the compliers' for each unit.
+    expected = run.effects.query("estimand == 'PCE'")["lower"].max() * 0.8 / 0.2
+    assert curve["tipping_points"] == [pytest.approx(expected, rel=0.35)]
+    reached = run.sensitivity.table["value"].unique()
+    assert abs(reached / curve["tipping_points"][0] - 1).min() < 0.25
 
 
 def test_a_planted_cluster_is_found_and_left_out(quick_fit):
@@ -154,7 +170,7 @@ def test_shards_and_interruptions_give_the_same_table_and_a_new_fit_removes_it(
     for overwrite in (True, False):
         cedcli.sensitivity(config, frame, overwrite=overwrite, **options)
     assert (FOLDER / "sensitivity.csv").read_bytes() == Path("whole/sensitivity.csv").read_bytes()
-    assert len(done) == len(set(done)) == 11 and not (FOLDER / "checkpoints").exists()
+    assert len(done) == len(set(done)) >= 11 and not (FOLDER / "checkpoints").exists()
     cedcli.fit(config, frame[1:], overwrite=True, **options)
     assert not list(FOLDER.glob("sensitivity.*"))
     (FOLDER / "sensitivity.csv").write_text("mine")
