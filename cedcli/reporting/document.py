@@ -133,7 +133,7 @@ def fill(
 
 def add_posterior(document: Document, column: int, run: Run) -> None:
     record, shape = run.record, run.record["verdict"]["shape"]
-    rows: dict[Any, Any] = dict(zip(run.keys, run.effects.itertuples(index=False), strict=True))
+    rows = run.rows
     blank = "withheld" if shape and shape["withheld"] else "undefined"
 
     def figures(row: Any, decimals: int, signed: bool) -> Figures:

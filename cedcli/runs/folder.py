@@ -72,6 +72,11 @@ class Run:
     def keys(self) -> list[Effect]:
         return [Effect(*row) for row in self.effects[EFFECT_KEY].itertuples(index=False)]
 
+    @property
+    def rows(self) -> dict[Effect, Any]:
+        """Each effect's row of `effects`."""
+        return dict(zip(self.keys, self.effects.itertuples(index=False), strict=True))
+
     def draws(self, table: str = "effects") -> Array:
         """(chain, draw, row), for the rows of `effects` or of `parameters`."""
         from cedcli.runs.draws_file import read_draws

@@ -22,8 +22,7 @@ class EffectPlots:
         self._run, self._record = run, run.record
         estimands, self._measure = run.record["config"]["estimands"], run.record["measures"][""]
         self._population, self._level = estimands["population"][0], percent(estimands["interval"])
-        pairs = zip(run.keys, run.effects.itertuples(index=False), strict=True)
-        self._rows: dict[Effect, Any] = {key: row for key, row in pairs if not math.isnan(row.mean)}  # type: ignore[arg-type]
+        self._rows = {key: row for key, row in run.rows.items() if not math.isnan(row.mean)}
 
     @cached_property
     def _blocks(self) -> list[Block]:

@@ -71,7 +71,7 @@ def _among_compliers(record: Record, effect: Effect, rows: dict[Effect, Any]) ->
 
 def answer(run: Run) -> Iterator[str]:
     config, measure = run.record["config"], run.record["measures"][""]
-    rows: dict[Effect, Any] = dict(zip(run.keys, run.effects.itertuples(index=False), strict=True))
+    rows = run.rows
     population, outcome = config["estimands"]["population"][0], config["data"]["outcome"]["column"]
     yield (
         f"Effects are differences in the {measure} of {outcome}, each with its "
