@@ -1,115 +1,106 @@
-"""Race ced's sampler against nutpie, on one model with the same priors.
+"""Race the whole of `ced fit` against the sampling alone of nutpie and CmdStan.
 
-    python benchmarks/race.py [PEOPLE ...]
+    CMDSTAN=DIR python benchmarks/race.py [PEOPLE[:CLUSTERS] ...]
 
-The score is the smallest bulk ESS over the parameters, clusters' own effects aside, for each CPU
-second on one thread. A chain keeps 1,000 draws, or 400 from 4,000 Gibbs sweeps. ced's time includes
-its search for modes and its warm-up; nutpie's includes its warm-up and leaves out compiling.
-Neither computes effects.
+All fit one model with the same priors. The score is the smallest bulk ESS for each CPU second.
+The peers' long runs are kept under --results, so that a race can be resumed.
 """
 
-import sys
-import time
+import argparse
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import bednets
 import numpy as np
-import nutpie
 import pandas as pd
-import peer
+import yaml
 from arviz_stats.base import array_stats
+from measure import command
+from peers import in_pymc, in_stan
+from peers.common import Result
 from threadpoolctl import threadpool_limits
 
-from cedcli.config.load import load_settings
-from cedcli.designs.encouragement.model import build_mixture
-from cedcli.designs.encouragement.trial import read_trial
-from cedcli.model.posterior import Posterior
-from cedcli.model.shape import ShapeCheck
-from cedcli.runs.job import Job
-from cedcli.runs.plan import make_plan
-from cedcli.runs.samplers import SAMPLERS
-from cedcli.runs.schedule import sample_posterior
+import cedcli
 
-CLUSTERS = {500: 40, 10_000: 200, 100_000: 1_000}
-DRAWS = {"hmc": 1000, "gibbs": 400, "nutpie": 1000}
+SIZES = ("500:40", "10000:200", "100000:1000")
+SEEDS = (1, 2, 3)
+PEERS = {
+    "nutpie, low rank": partial(in_pymc.run, low_rank=True),
+    "nutpie, diagonal": partial(in_pymc.run, low_rank=False),
+    "CmdStan": in_stan.run,
+}
 CONFIG = {
-    "data": bednets.ROLES,
+    "data": bednets.ROLES | {"path": "trial.csv"},
     "model": {"family": "binomial", "slopes": "by_stratum", "cluster_effects": "shared"},
     "priors": {"outcome": {"intercept": "normal(0, 2)"}},
+    "mcmc": {"target_ess": 2000},
 }
+AXES = {"chain_axis": 0, "draw_axis": 1}
 
 
-def run_ced(trial: pd.DataFrame, name: str) -> tuple[np.ndarray, float, int]:
-    settings, sampler = load_settings(CONFIG, {"mcmc.draws": DRAWS[name]}), SAMPLERS[name]
-    mixture = build_mixture(settings, read_trial(settings, trial))
-    started = time.process_time()
-    posterior = Posterior(mixture)
-    plan = make_plan(
-        settings.config.mcmc, posterior.chains, 2 * posterior.shared, 0, sampler.lengths
-    )
-    # In place of the effects, record the parameters on the scale that the peer uses.
-    job = Job(
-        posterior,
-        lambda each, _: (each.values, each.values[:, :0]),
-        ShapeCheck(posterior),
-        plan,
-        1,
-        sampler,
-    )
-    batch = sample_posterior(job)
-    seconds = time.process_time() - started
-    return batch.quantities[..., : posterior.shared], seconds, batch.statistics["diverging"].sum()
+def run_ced(trial: pd.DataFrame, seed: int) -> tuple[dict[str, float], np.ndarray]:
+    """Its ESS is the smallest of all that it reports, effects included."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "race.yaml")
+        config.write_text(yaml.safe_dump(CONFIG))
+        trial.to_csv(Path(folder, "trial.csv"), index=False)
+        cost = command("fit", config, "--set", f"mcmc.seed={seed}", "--output", config.parent / "r")
+        run = cedcli.load_run(config.parent / "r")
+        verdict, draws = run.record["verdict"], run.draws("parameters")
+    row = {"CPU s": cost.cpu, "ESS": verdict["min_ess_bulk"], "first answer s": cost.wall}
+    return row | {"diverged": verdict["divergences"]}, draws
 
 
-def run_nutpie(compiled, low_rank: bool, chains: int) -> tuple[np.ndarray, float, int]:
-    started = time.process_time()
-    trace = nutpie.sample(
-        compiled,
-        chains=chains,
-        cores=1,
-        tune=1000,
-        draws=DRAWS["nutpie"],
-        seed=1,
-        save_warmup=False,
-        progress_bar=False,
-        low_rank_modified_mass_matrix=low_rank,
-    )
-    seconds = time.process_time() - started
-    return peer.shared_draws(trace.posterior), seconds, int(trace.sample_stats["diverging"].sum())
+def kept(path: Path, run: Callable[[], Result]) -> Result:
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **run()._asdict())
+    return Result(**{name: each[()] for name, each in np.load(path).items()})
 
 
-def report(name: str, draws: np.ndarray, seconds: float, divergences: int, ours: np.ndarray):
-    """Print a row, with how far the means are from ced's in Monte Carlo errors, and score it."""
-    axes = {"chain_axis": 0, "draw_axis": 1}
-    ess = array_stats.ess(draws, **axes).min()
-    error = np.hypot(array_stats.mcse(draws, **axes), array_stats.mcse(ours, **axes))
-    gap = np.max(np.abs(draws.mean(axis=(0, 1)) - ours.mean(axis=(0, 1))) / error)
-    figures = f"{seconds:8.1f} {ess:8.0f} {ess / seconds:9.2f} {divergences:9} {gap:8.1f}"
-    print(f"{name:18}{figures}", flush=True)
-    return ess / seconds
+def peer_result(name: str, trial: pd.DataFrame, folder: Path) -> Result:
+    chains, draws = 4, 1000
+    if len(trial) > 30_000:  # where that would take hours
+        chains, draws = 1, 500 if name == "CmdStan" else 1000
+    path = folder / f"{len(trial)}-{trial['village'].nunique()}-{name.split()[-1]}.npz"
+    return kept(path, partial(PEERS[name], trial, chains, draws))
 
 
-def race(people: int) -> None:
-    clusters = CLUSTERS.get(people, max(people // 50, 20))
+def peer_row(result: Result, ours: np.ndarray) -> dict[str, float]:
+    """With how far its means are from ced's, at most, in Monte Carlo errors."""
+    draws = result.draws
+    error = np.hypot(array_stats.mcse(draws, **AXES), array_stats.mcse(ours, **AXES))
+    return {
+        "CPU s": result.seconds,
+        "ESS": array_stats.ess(draws, **AXES).min(),
+        # As if its chains had shared two cores, as ced's do.
+        "first answer s": result.compiling + result.seconds / min(len(draws), 2),
+        "diverged": result.divergences,
+        "largest gap": np.max(abs(draws.mean(axis=(0, 1)) - ours.mean(axis=(0, 1))) / error),
+    }
+
+
+def race(size: str, peers: list[str], folder: Path) -> None:
+    people, clusters = map(int, size.split(":"))
     trial = bednets.simulate(people, clusters, seed=people)
-    print(f"\n{people:,} simulated people in {clusters:,} clusters")
-    print(f"{'':18}   CPU s      ESS   ESS / s  diverged  max gap")
-    result = run_ced(trial, "hmc")
-    ours, scores = report("ced", *result, result[0]), []
-    gibbs = (
-        report("ced, gibbs", *run_ced(trial, "gibbs"), result[0]) if people <= 10_000 else np.nan
-    )
-    chains, metrics = 4, {"nutpie, diagonal": False, "nutpie, low rank": True}
-    if people > 10_000:  # where all of that would take hours
-        chains, metrics = 1, {"nutpie, low rank": True}
-    compiled = nutpie.compile_pymc_model(peer.build_model(trial, bednets.COVARIATES))
-    for name, low_rank in metrics.items():
-        scores.append(report(name, *run_nutpie(compiled, low_rank, chains), result[0]))
-    print(
-        f"ced leads by {ours / max(scores):.1f}x; its Gibbs sampler has {gibbs / max(scores):.2f}x"
-    )
+    results = {name: peer_result(name, trial, folder) for name in peers}
+    ours = [run_ced(trial, seed) for seed in SEEDS]
+    rows = {f"ced, seed {seed}": row for seed, (row, _) in zip(SEEDS, ours, strict=True)}
+    rows |= {name: peer_row(result, ours[0][1]) for name, result in results.items()}
+    table = pd.DataFrame(rows).T.assign(score=lambda each: each["ESS"] / each["CPU s"])
+    lead = table["score"][: len(SEEDS)].median() / table["score"][len(SEEDS) :].max()
+    print(f"\n{people:,} simulated people in {clusters:,} clusters: ced leads by {lead:.1f}x")
+    print(table.round(2).to_string(), flush=True)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=SIZES)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--results", type=Path, default=Path("results/race"))
+    given = parser.parse_args()
     with threadpool_limits(1):
-        for size in map(int, sys.argv[1:] or CLUSTERS):
-            race(size)
+        for each in given.sizes:
+            race(each, given.peers, given.results)

@@ -5,40 +5,30 @@ needs, on the probability scale, with one logarithm a person, and the binomial c
 out. Parameters are on the standardized scale, with the priors that `race.py` gives `ced`.
 """
 
-import numpy as np
+import time
+
+import nutpie
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from bednets import COVARIATES
 
-POSSIBLE = {(0, 0): (0, 1), (1, 0): (0,), (0, 1): (2,), (1, 1): (1, 2)}  # by (arm, uptake)
-
-
-def standardized(trial: pd.DataFrame, covariates: list[str]) -> np.ndarray:
-    values = trial[covariates].to_numpy(float)
-    two_valued = trial[covariates].nunique().to_numpy() == 2
-    scale = np.where(two_valued, np.ptp(values, axis=0), values.std(axis=0))
-    return (values - values.mean(axis=0)) / scale
+from peers.common import POSSIBLE, Result, groups, reported
 
 
-def build_model(trial: pd.DataFrame, covariates: list[str]) -> pm.Model:
-    design = standardized(trial, covariates)
-    cluster, names = pd.factorize(trial["village"])
+def build_model(trial: pd.DataFrame) -> pm.Model:
     with pm.Model() as model:
         step_intercept = pm.Normal("step_intercept", 0, 1, shape=2)
-        step_slopes = pm.Normal("step_slopes", 0, 0.5, shape=(2, len(covariates)))
+        step_slopes = pm.Normal("step_slopes", 0, 0.5, shape=(2, len(COVARIATES)))
         intercept = pm.Normal("intercept", 0, 2, shape=(3, 2))
-        slopes = pm.Normal("slopes", 0, 1, shape=(3, len(covariates)))
+        slopes = pm.Normal("slopes", 0, 1, shape=(3, len(COVARIATES)))
         sd = pm.HalfNormal("sd", 1, shape=3)
         # Non-centred: the centred form gives nutpie less than half the ESS a second.
-        effects = sd[:, None] * pm.Normal("effects", 0, 1, shape=(3, len(names)))
+        effects = sd[:, None] * pm.Normal("effects", 0, 1, shape=(3, trial["village"].nunique()))
 
         total = 0
-        for (arm, uptake), strata in POSSIBLE.items():
-            rows = np.flatnonzero((trial["offered"] == arm) & (trial["bought_nets"] == uptake))
-            x, own = design[rows], cluster[rows]
-            cases, trials = (
-                trial[["malaria_cases", "household_size"]].to_numpy(float)[rows].T.copy()
-            )
+        for (arm, uptake), (x, own, cases, trials) in groups(trial):
+            strata, cases, trials = POSSIBLE[arm, uptake], 1.0 * cases, 1.0 * trials
             stop = [
                 0.5 * pt.erfc((step_intercept[k] + x @ step_slopes[k] + effects[k][own]) / 2**0.5)
                 for k in range(min(strata[-1] + 1, 2))
@@ -62,11 +52,20 @@ def build_model(trial: pd.DataFrame, covariates: list[str]) -> pm.Model:
     return model
 
 
-def shared_draws(posterior) -> np.ndarray:
-    """(chain, draw, parameter), in the order in which ced stores them."""
-    parts = [posterior["sd"].values]
-    for step in range(2):
-        parts += [posterior["step_intercept"].values[..., [step]]]
-        parts += [posterior["step_slopes"].values[..., step, :]]
-    parts += [posterior[name].values for name in ("intercept", "slopes")]
-    return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=2)
+def run(trial: pd.DataFrame, chains: int, draws: int, *, low_rank: bool) -> Result:
+    started = time.perf_counter()
+    compiled = nutpie.compile_pymc_model(build_model(trial))
+    before, compiling = time.process_time(), time.perf_counter() - started
+    trace = nutpie.sample(
+        compiled,
+        chains=chains,
+        cores=1,
+        tune=draws,
+        draws=draws,
+        seed=1,
+        save_warmup=False,
+        progress_bar=False,
+        low_rank_modified_mass_matrix=low_rank,
+    )
+    seconds, divergences = time.process_time() - before, int(trace.sample_stats["diverging"].sum())
+    return Result(reported(trace.posterior, trial), seconds, compiling, divergences)
