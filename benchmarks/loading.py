@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 
-from cedcli.api import read_study
+from cedcli.config.load import load_settings
+from cedcli.designs.choice import read_study
 
 WRITERS = {
     "csv": lambda trial, path: trial.to_csv(path, index=False),
@@ -50,9 +51,9 @@ if __name__ == "__main__":
     data["covariates"] = [*data["covariates"], "household_size", "income"]
     command = [Path(sys.executable).with_name("ced"), "--help"]
     print(f"{'ced --help':15}{seconds(subprocess.run, command, capture_output=True):6.2f}")
-    print(f"{'DataFrame':15}{seconds(read_study, {'data': data}, trial, None):6.2f}")
+    print(f"{'DataFrame':15}{seconds(read_study, load_settings({'data': data}), trial):6.2f}")
     with tempfile.TemporaryDirectory() as scratch:
         for name in [each for each in sys.argv[1:] if each in WRITERS] or [*WRITERS][:-1]:
             WRITERS[name](trial, path := f"{scratch}/trial.{name}")
             config = {"data": data | {"path": path}}
-            print(f"{name:15}{seconds(read_study, config, None, None):6.2f}", flush=True)
+            print(f"{name:15}{seconds(read_study, load_settings(config), None):6.2f}", flush=True)

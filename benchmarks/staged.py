@@ -1,7 +1,5 @@
 """Simulated sequential trials, whose true effects are known. Nothing here uses ced's model.
 
-    python benchmarks/staged.py    # writes the sample in sample_data/
-
 Never-takers are sicker than compliers and always-takers healthier. Treatment raises the
 intermediate. Later, it helps most where that is low, and is assigned most where it is high.
 """
@@ -10,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -135,15 +132,3 @@ def config(scenario: Scenario) -> dict:
         "assumptions": {"compliance": "by_stage" if scenario.by_stage else "constant"},
         "estimands": {"regimes": {"rescue": ["treat", *later]}},
     }
-
-
-if __name__ == "__main__":
-    folder, scenario = Path(__file__).parents[1] / "sample_data", Scenario()
-    names = {"x": "baseline", "z1": "offered_1", "w1": "attended_1", "mid1": "week_6"}
-    names |= {"z2": "offered_2", "w2": "attended_2", "y": "week_12"}
-    sample = simulate(scenario, 1200, seed=1)[list(names)].rename(columns=names)
-    sample.round(2).to_csv(folder / "therapy_simulated.csv", index=False, float_format="%g")
-    truth = {f"mean({name})": value for name, value in true_means(scenario).items()}
-    pd.Series(truth, name="truth").rename_axis("estimand").round(2).to_csv(
-        folder / "therapy_simulated_truth.csv"
-    )

@@ -7,7 +7,17 @@ from cedcli.version import __version__
 
 if TYPE_CHECKING:
     from cedcli.analysis.findings import Check
-    from cedcli.api import check, fit, fit_shard, load_run, report, sensitivity, summarize
+    from cedcli.api import (
+        calibrate,
+        check,
+        fit,
+        fit_shard,
+        load_run,
+        report,
+        sensitivity,
+        simulate,
+        summarize,
+    )
     from cedcli.runs.folder import Run
 
 __all__ = [
@@ -17,12 +27,14 @@ __all__ = [
     "StoppedError",
     "UntrustedRunWarning",
     "__version__",
+    "calibrate",
     "check",
     "fit",
     "fit_shard",
     "load_run",
     "report",
     "sensitivity",
+    "simulate",
     "summarize",
 ]
 

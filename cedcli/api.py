@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,29 +10,21 @@ import pandas as pd
 
 from cedcli.analysis.findings import Check
 from cedcli.config.load import ConfigSource, load_settings
-from cedcli.config.relevance import check_relevance
-from cedcli.designs.choice import read_design
-from cedcli.designs.study import Study
+from cedcli.designs.choice import read_study
 from cedcli.errors import InputError, UntrustedRunWarning, suggestion
 from cedcli.jobs.shard import Shard
+from cedcli.jobs.sharing import carry_out, worker_count
 from cedcli.reporting.formats import CHECK_FORMATS, FORMATS
 from cedcli.reporting.progress import show_progress
 from cedcli.reporting.selection import TABLES, at_interval
 from cedcli.runs.folder import FILES, Run, newest_run, read_run
 
 if TYPE_CHECKING:
+    from cedcli.calibration.folder import Calibration
+    from cedcli.calibration.running import Calibrating
     from cedcli.departures.running import Sensitivity
     from cedcli.runs.fitting import Fit
-
-
-def read_study(
-    config: ConfigSource, data: pd.DataFrame | None, overrides: Mapping[str, object] | None
-) -> Study:
-    settings = load_settings(config, overrides)
-    study = read_design(settings, data)
-    for note in check_relevance(settings, study.found()):
-        warnings.warn(note, stacklevel=3)
-    return study
+    from cedcli.simulation.files import SimulatedTrial
 
 
 def check(
@@ -42,7 +34,7 @@ def check(
     overrides: Mapping[str, object] | None = None,
 ) -> Check:
     """Read a trial as `fit` would and say what randomization alone shows. Nothing is written."""
-    return read_study(config, data, overrides).inspect()
+    return read_study(load_settings(config, overrides), data).inspect()
 
 
 def plan_fit(
@@ -50,15 +42,12 @@ def plan_fit(
     data: pd.DataFrame | None,
     overrides: Mapping[str, object] | None,
     output: str | Path | None,
-    workers: int | None,
     overwrite: bool,
 ) -> "Fit":
     from cedcli.runs.fitting import Fit  # only a fit needs the sampler's libraries
 
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}.")
     folder = None if output is None else Path(output)
-    return Fit(read_study(config, data, overrides), folder, overwrite=overwrite)
+    return Fit(read_study(load_settings(config, overrides), data), folder, overwrite=overwrite)
 
 
 def fit(
@@ -77,9 +66,9 @@ def fit(
     `data.path`. `overrides` maps dotted keys to values. Bad input raises `InputError` before any
     sampling; a run that is not to be trusted is returned with an `UntrustedRunWarning`.
     """
-    plan = plan_fit(config, data, overrides, output, workers, overwrite)
+    plan = plan_fit(config, data, overrides, output, overwrite)
     with show_progress(quiet=quiet) as progress:
-        plan.run(workers, progress)
+        plan.run(worker_count(workers), progress)
     return load_run(plan.folder)
 
 
@@ -96,9 +85,9 @@ def fit_shard(
 ) -> None:
     """Run part K of N of a fit, given as "K/N". `fit`, with the same arguments, gathers them."""
     part = Shard.parse(shard)
-    plan = plan_fit(config, data, overrides, output, workers, overwrite)
+    plan = plan_fit(config, data, overrides, output, overwrite)
     with show_progress(quiet=quiet) as progress:
-        plan.run_shard(part, workers, progress)
+        carry_out(plan, part, worker_count(workers), progress)
 
 
 def plan_sensitivity(fit: "Fit", data: pd.DataFrame | None) -> "Sensitivity":
@@ -124,19 +113,92 @@ def sensitivity(
     part of the refits.
     """
     part = None if shard is None else Shard.parse(shard)
-    plan = plan_fit(config, data, overrides, output, workers, overwrite)
+    plan = plan_fit(config, data, overrides, output, overwrite)
     if overwrite:  # only a different fit is replaced, so that the same command resumes
         with contextlib.suppress(InputError):
             plan = plan.again()
     with show_progress(quiet=quiet) as progress:
         if not (plan.finished or part):
-            plan.run(workers, progress)
+            plan.run(worker_count(workers), progress)
             plan = plan.again()
-        if part:
-            plan_sensitivity(plan, data).run_shard(part, workers, progress)
-        else:
-            plan_sensitivity(plan, data).run(workers, progress)
+        carry_out(plan_sensitivity(plan, data), part, worker_count(workers), progress)
     return load_run(plan.folder)
+
+
+def simulate(
+    config: ConfigSource,
+    data: pd.DataFrame | None = None,
+    *,
+    output: str | Path | None = None,
+    overrides: Mapping[str, object] | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> "SimulatedTrial":
+    """A synthetic trial: its `data`, its `truth`, and a `config` that fits it.
+
+    The truth is the config's `simulation` section or, without one, a draw from a fit of its data.
+    Files are written only if there is an `output` folder.
+    """
+    from cedcli.simulation.source import Source
+
+    source = Source(load_settings(config, overrides), data, [None])
+    with show_progress(quiet=quiet) as progress:
+        trial = source.one_trial(worker_count(workers), progress)
+    if output is not None:
+        trial.write(Path(output), overwrite=overwrite)
+    return trial
+
+
+def plan_calibration(
+    config: ConfigSource,
+    data: pd.DataFrame | None,
+    overrides: Mapping[str, object] | None,
+    output: str | Path | None,
+    overwrite: bool,
+    replicates: int,
+    ranks: bool,
+    **grid: Sequence[int],
+) -> "Calibrating":
+    from cedcli.calibration.running import Calibrating
+
+    settings, folder = load_settings(config, overrides), None if output is None else Path(output)
+    return Calibrating(settings, data, folder, replicates, grid, ranks=ranks, overwrite=overwrite)
+
+
+def calibrate(
+    config: ConfigSource,
+    data: pd.DataFrame | None = None,
+    *,
+    replicates: int = 200,
+    clusters: Sequence[int] = (),
+    people: Sequence[int] = (),
+    ranks: bool = False,
+    output: str | Path | None = None,
+    overrides: Mapping[str, object] | None = None,
+    workers: int | None = None,
+    shard: str | None = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> "Calibration | None":
+    """Simulate and fit many trials. The result's `table` has bias, coverage and power.
+
+    `clusters` or `people` are the sizes for a power curve. With `ranks`, the truths come from the
+    priors and the table tests their ranks. A `shard`, "K/N", does its part and returns None.
+    """
+    from cedcli.calibration.folder import read_calibration
+
+    part, grid = (
+        None if shard is None else Shard.parse(shard),
+        {"clusters": clusters, "people": people},
+    )
+    plan = plan_calibration(config, data, overrides, output, overwrite, replicates, ranks, **grid)
+    with show_progress(quiet=quiet) as progress:
+        carry_out(plan, part, worker_count(workers), progress)
+    found = None if part else read_calibration(plan.folder)
+    for problem in found.problems if found else ():
+        warnings.warn(problem, UntrustedRunWarning, stacklevel=2)
+    return found
 
 
 def report(run: Run | str | Path | None = None, *, figures: str = "svg") -> Path:

@@ -43,17 +43,16 @@ def _ask(question: str, optional: bool, check: Callable[[str], object]) -> str:
 
 def _drafted(roles: "Roles", config: Path) -> bytes:
     """Only a config that reads its data is written."""
-    from cedcli.api import read_study
-    from cedcli.config.load import overridden
+    from cedcli.config.load import load_settings, overridden
+    from cedcli.designs.choice import read_study
     from cedcli.starting.draft import draft
 
     data = roles.data_section()
     tree: dict[str, Any] = {"design": "sequential"} if "stages" in data else {}
     tree = overridden(tree | {"data": {"path": str(roles.path), **data}}, roles.settings)
     try:
-        study = read_study(tree, None, None)
-        if refusal := study.contradiction or study.obstacle:
-            raise InputError(refusal)
+        study = read_study(load_settings(tree), None)
+        study.require_fittable()
     except InputError as error:
         raise InputError(f"{error}\nHere, give any such setting as --set data.KEY=VALUE.") from None
     # Both resolved, since .. does not lead back out of a linked folder.
@@ -100,7 +99,8 @@ def init(
     Example: ced init trial.csv --assignment arm --uptake took --outcome ill --cluster village
     """
     with plain_failures():
-        from cedcli.starting.examples import example_files, example_names, write_new
+        from cedcli.jobs.files import write_new
+        from cedcli.starting.examples import example_files, example_names
 
         single = {"outcome": outcome, "cluster": cluster, "trials": trials, "block": block}
         columns = {

@@ -4,12 +4,12 @@ import io
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import cedcli
-from cedcli.cli import init, options, submit
+from cedcli.cli import init, options, planning, submit
 from cedcli.cli.exits import UNTRUSTED, plain_failures
 from cedcli.cli.options import Assignments, ConfigPath
 from cedcli.jobs.allotment import one_blas_thread
@@ -102,10 +102,7 @@ def fit(
     Example: ced fit configs/hk_masks.yaml --set mcmc.target_ess=4000
     """
     with plain_failures():
-        from cedcli.config.load import parse_overrides
-
-        given: dict[str, Any] = {"output": output, "overrides": parse_overrides(assignments or [])}
-        given |= {"workers": workers, "overwrite": overwrite, "quiet": quiet}
+        given = options.given(output, assignments, workers, overwrite, quiet)
         if shard is None:
             _show([run := cedcli.fit(config, **given)], cedcli.summarize(run))
         else:
@@ -163,11 +160,9 @@ def sensitivity(
     Example: ced sensitivity configs/bednets_simulated.yaml
     """
     with plain_failures():
-        from cedcli.config.load import parse_overrides
         from cedcli.reporting.terminal import sensitivity_as_text
 
-        given: dict[str, Any] = {"output": output, "overrides": parse_overrides(assignments or [])}
-        given |= {"workers": workers, "overwrite": overwrite, "quiet": quiet}
+        given = options.given(output, assignments, workers, overwrite, quiet)
         run = cedcli.sensitivity(config, shard=shard, **given)
         if shard is None and run.sensitivity:
             _show([run], sensitivity_as_text(run.sensitivity.record["analyses"]))
@@ -195,6 +190,10 @@ def report(
     """
     with plain_failures():
         _show([loaded := cedcli.load_run(run)], cedcli.report(loaded, figures=figures))
+
+
+app.command()(planning.simulate)
+app.command()(planning.calibrate)
 
 
 @app.command()

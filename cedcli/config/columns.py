@@ -190,6 +190,13 @@ class Data(Section):
         return self.event.column if self.event else None
 
     @property
+    def every_stage(self) -> list[Stage]:
+        """An encouragement is one."""
+        if self.assignment and self.uptake:
+            return [Stage(assignment=self.assignment, uptake=self.uptake)]
+        return self.stages
+
+    @property
     def interactions(self) -> dict[str, list[str]]:
         """A term such as age:sex whose parts are all covariates. Any other is a column's name."""
         terms = {term: [part.strip() for part in term.split(":")] for term in self.covariates}

@@ -20,6 +20,7 @@ from cedcli.config.homogeneity import DONORS, Homogeneity
 from cedcli.config.priors import Priors
 from cedcli.config.regimes import Regimes
 from cedcli.config.sensitivity import Sensitivity
+from cedcli.config.simulation import Simulation
 from cedcli.model.families import FAMILIES
 from cedcli.model.mixture import ClusterEffects, Slopes
 
@@ -192,6 +193,11 @@ class Config(Section):
     estimands: Estimands = Estimands()
     mcmc: Mcmc = Mcmc()
     sensitivity: Sensitivity = Sensitivity()
+    simulation: Simulation | None = key(
+        None,
+        "a [stated truth](planning.md#stating-the-truth) to simulate from",
+        "a fit of the data",
+    )
     output: Name | None = key(None, "the run folder", "`results/<config name>`")
 
     @property

@@ -24,10 +24,11 @@ from cedcli.jobs.progress import Progress
 from cedcli.jobs.store import Store, key_of
 from cedcli.model.layout import Parameters
 from cedcli.model.mixture import Mixture
-from cedcli.runs.fitting import job_for, saved_chains
+from cedcli.runs.fitting import saved_chains
 from cedcli.runs.identity import chains_key
 from cedcli.runs.job import Job
 from cedcli.runs.schedule import Course, Samples
+from cedcli.runs.setup import job_for
 from cedcli.runs.trail import RECORDS, Saved, Trail
 from cedcli.sampling.convergence import RHAT_LIMIT
 from cedcli.sampling.curvature import spaced
@@ -213,6 +214,5 @@ class Refits:
         }
         config = _changed(self._config, data=_changed(data, keep=keep))
         study = read_design(replace(self._study.settings, config=config), self._main.frame)
-        if refusal := study.contradiction or study.obstacle:
-            raise InputError(refusal)
+        study.require_fittable()
         return self._refit(point, study, study.mixture())

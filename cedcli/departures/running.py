@@ -1,7 +1,6 @@
 """A fit's sensitivity analyses, or one shard of them, from its folder to sensitivity.csv."""
 
 import json
-import warnings
 from functools import cached_property
 
 import pandas as pd
@@ -12,14 +11,13 @@ from cedcli.departures.points import COLUMNS, FIGURES, Point, Rows
 from cedcli.departures.refits import REFIT, Refits
 from cedcli.departures.tipping import findings, unconfirmed
 from cedcli.errors import InputError
-from cedcli.jobs.allotment import allotted_cpus, require_memory
-from cedcli.jobs.crew import Crew, SingleStep
+from cedcli.jobs.allotment import require_memory
+from cedcli.jobs.batch import run_batch
 from cedcli.jobs.files import current, whole_set
 from cedcli.jobs.lock import locked
 from cedcli.jobs.progress import Progress
 from cedcli.jobs.shard import Shard
 from cedcli.jobs.store import Store, key_of
-from cedcli.jobs.workers import numerics
 from cedcli.runs.fitting import Fit
 from cedcli.runs.folder import SENSITIVITY, SENSITIVITY_RECORD, read_run, sensitivity_record
 from cedcli.runs.identity import software
@@ -32,7 +30,7 @@ TEXTS = [name for name in COLUMNS if name not in ("value", *FIGURES)]
 
 
 class Sensitivity:
-    """It has the interface of a `Fit`, and needs a finished one."""
+    """It needs a finished fit."""
 
     def __init__(self, fit: Fit, frame: pd.DataFrame | None) -> None:
         self._fit, self.folder = fit, fit.folder
@@ -84,32 +82,17 @@ class Sensitivity:
             progress.note(f"Nothing has changed since the analyses in {self.folder}")
         return same
 
-    def _work(
-        self, points: list[Point], own: range, workers: int | None, progress: Progress
-    ) -> Rows:
-        refits = Refits(self._main, self._store.key)
-        count = min(workers or allotted_cpus(), len(own))
-        require_memory(self.memory(own, count), "Refitting", "use fewer workers")
-        tasks = {index: SingleStep(index, points[index], self._store) for index in own}
-        for index, rows in self._store.read(own, ()):
-            tasks[index].result = rows
-        left = sum(task.result is None for task in tasks.values())
-        if left:
-            progress.note(f"{left} of {len(own)} tasks to do, on {min(count, left)} CPUs.")
-            progress.update("Refitting", len(own) - left, len(own))
-        with numerics(), warnings.catch_warnings(), Crew(refits, tasks, count) as crew:
-            warnings.simplefilter(
-                "ignore"
-            )  # a refit would repeat what the fit has said of the data
-            for done, _ in enumerate(crew.carry_out(), len(own) - left + 1):
-                progress.update("Refitting", done, len(own))
-        return [row for task in tasks.values() for row in task.result]
+    def _work(self, points: list[Point], own: range, workers: int, progress: Progress) -> Rows:
+        if not own:
+            return []
+        require_memory(self.memory(own, workers), "Refitting", "use fewer workers")
+        refits, orders = Refits(self._main, self._store.key), {at: points[at] for at in own}
+        results = run_batch(refits, orders, self._store, workers, progress, "Refitting")
+        return [row for rows in results.values() for row in rows]
 
-    def run_shard(self, shard: Shard, workers: int | None, progress: Progress) -> None:
-        if not self.up_to_date(progress):
-            with locked(self.folder, shard.tasks(self.tasks)):
-                self._work(self._points, shard.tasks(self.tasks), workers, progress)
-            progress.note(f"Shard {shard} is done. Once all are, run this again without --shard.")
+    def run_shard(self, shard: Shard, workers: int, progress: Progress) -> None:
+        with locked(self.folder, shard.tasks(self.tasks)):
+            self._work(self._points, shard.tasks(self.tasks), workers, progress)
 
     def _without_work(self) -> Rows:
         main, rows = self._main, []
@@ -150,7 +133,7 @@ class Sensitivity:
             text = json.dumps(self._asked | {"analyses": analyses}, indent=2)
             (draft / SENSITIVITY_RECORD).write_text(text + "\n", encoding="utf-8")
 
-    def run(self, workers: int | None, progress: Progress) -> None:
+    def run(self, workers: int, progress: Progress) -> None:
         if self.up_to_date(progress):
             return
         with locked(self.folder):

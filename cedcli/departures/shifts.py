@@ -37,8 +37,7 @@ def borrowings(main: MainFit) -> Iterator[Borrowing]:
 def homogeneity_slopes(main: MainFit, own: Borrowing) -> Draws:
     """For each unit by which the stratum's own mean, or difference, exceeds the borrowed one."""
     each, slopes = own.split.decomposition, {}
-    # Under 4b the borrowed mean is that of the arm in which uptake is not held.
-    sign = -1.0 if own.split.assumption == "4b" and each.held_arm else 1.0
+    sign = each.departure_sign(own.split.assumption)
     for population in main.study.config.estimands.population:
         parts = {own.stratum: np.array(1.0)}
         parts["all"] = main.draws[Effect("share", own.stratum, "", population)]

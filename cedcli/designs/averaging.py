@@ -16,6 +16,10 @@ class Averaging(NamedTuple):
     weight: Array  # for each person, with a mean of 1
     subgroups: dict[str, Subgroups]  # by column
 
+    def over(self, rows: Array) -> "Averaging":
+        own = {name: each._replace(level=each.level[rows]) for name, each in self.subgroups.items()}
+        return Averaging(self.weight[rows], own)
+
     def table(self) -> Array:
         """(average, person): the whole trial, then each subgroup. Each row sums to 1."""
         rows = [self.weight] + [

@@ -34,6 +34,10 @@ def on_scale(estimand: str, scale: str) -> str:
     return f"{name}_{scale}{bracket}{rest}" if scale else estimand
 
 
+def is_ratio(estimand: str) -> bool:
+    return estimand.partition("(")[0].endswith(RATIO)
+
+
 def ratio(top: Array, bottom: Array) -> Array:
     """In the trial's own people, a stratum may have no events. None against none is 1."""
     with np.errstate(all="ignore"):
@@ -50,7 +54,7 @@ def headline(effects: Iterable[Effect]) -> list[Effect]:
         for each in effects
         if each.estimand.startswith(("ITT", "PCE", "iTME", "NEE", "LATE"))
         and not (each.subgroup or "):" in each.estimand or each.assumption.startswith("sequential"))
-        and not each.estimand.partition("(")[0].endswith(RATIO)
+        and not is_ratio(each.estimand)
     ]
 
 

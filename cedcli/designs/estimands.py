@@ -9,7 +9,7 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.config.schema import Config
 from cedcli.designs.averaging import Averaging
-from cedcli.designs.effects import RATIO, DesignEffects, Effect, Key, on_scale
+from cedcli.designs.effects import DesignEffects, Effect, Key, is_ratio, on_scale
 from cedcli.designs.participants import Participants
 from cedcli.designs.profiles import Profiles
 from cedcli.model.layout import Parameters
@@ -34,8 +34,7 @@ def _is_scaled(key: Key) -> bool:
 
 
 def _is_compared(key: Key) -> bool:
-    name = key[0].partition("(")[0]
-    return not name.startswith(("mean", "best")) and not name.endswith(RATIO)
+    return not (key[0].startswith(("mean", "best")) or is_ratio(key[0]))
 
 
 class Estimands:
@@ -53,7 +52,7 @@ class Estimands:
         self._profiles = None
         if config.estimands.profiles:
             own = [trial.covariates[name] for name in config.data.plain_covariates]
-            self._profiles = Profiles(posterior, averaging.weight / len(trial.arm), own)
+            self._profiles = Profiles(posterior, averaging.weight / averaging.weight.sum(), own)
 
         self.effects: list[Effect] = []
         self.rest_on_separation: list[bool] = []
@@ -82,12 +81,17 @@ class Estimands:
         self._anchored = [main.keys["super"].index(key) for key in main.anchors]
 
     def __call__(
-        self, parameters: Parameters, generator: np.random.Generator
+        self, parameters: Parameters, generator: np.random.Generator, known: Array | None = None
     ) -> tuple[Array, Array]:
-        """(draw, effect), and (draw, anchor) in the super-population whether reported or not."""
+        """(draw, effect), and (draw, anchor) in the super-population whether reported or not.
+
+        People's strata are drawn, unless they are `known`.
+        """
         strata: dict[str, Array | None] = {"super": None, "finite": None}
         if "finite" in self._populations:
-            strata["finite"] = draw_strata(self._posterior, parameters, generator)
+            strata["finite"] = (
+                draw_strata(self._posterior, parameters, generator) if known is None else known
+            )
         # With the same random numbers, every scale is of the same drawn outcomes.
         streams = [generator, *(copy.deepcopy(generator) for _ in range(len(self._scales) - 1))]
         found = {

@@ -1,5 +1,6 @@
 """A trial with its settings: all that the commands need of a design."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,6 +20,7 @@ from cedcli.designs.estimands import Estimands, subgroup_rows
 from cedcli.designs.outcome import measures
 from cedcli.designs.overlap import check_overlap
 from cedcli.designs.participants import Participants
+from cedcli.errors import InputError
 from cedcli.model.families.base import Family
 from cedcli.model.layout import Layout
 from cedcli.model.mixture import Mixture
@@ -87,6 +89,10 @@ class Study(ABC):
     def _complete(self, record: dict[str, Any]) -> None:
         """Add the design's own counts and notes, and the settings that the data decided."""
 
+    def require_fittable(self) -> None:
+        if refusal := self.contradiction or self.obstacle:
+            raise InputError(refusal)
+
     def estimands(self, posterior: Posterior) -> Estimands:
         outcome = posterior.mixture.responses[posterior.mixture.outcome]
         scales = outcome.family.scales().items()
@@ -95,6 +101,13 @@ class Study(ABC):
 
     def varied(self, config: Config, trial: Participants | None = None) -> "Study":
         return type(self)(replace(self.settings, config=config), trial or self.trial)
+
+    def averaging_over(self, rows: Array) -> "Study":
+        """A copy that is good only for the `estimands` of a mixture of these rows."""
+        study, regressors = copy.copy(self), self.trial.regressors
+        regressors = regressors._replace(averaging=regressors.averaging.over(rows))
+        study.trial = replace(self.trial, regressors=regressors)
+        return study
 
     def _subgroups(self) -> Iterator[tuple[str, dict[str, Any]]]:
         averaging = self.trial.regressors.averaging

@@ -7,19 +7,10 @@ as if from an inverse-Wishart prior of no weight, and only the two priors decide
 import numpy as np
 
 from cedcli.arrays import Array
-from cedcli.model.covariance import Joint, partial_correlations
+from cedcli.model.covariance import Joint, inverse_wishart_factor, partial_correlations
 from cedcli.model.posterior import Posterior
 from cedcli.sampling.hmc import accepted
 from cedcli.sampling.target import effects_of
-
-
-def inverse_wishart_factor(df: float, scale: Array, generator: np.random.Generator) -> Array:
-    """The Cholesky factor of a draw for each chain, by Bartlett's decomposition."""
-    chains, size, _ = scale.shape
-    bartlett = np.triu(generator.standard_normal(scale.shape), 1)
-    degrees = df - np.arange(size)[::-1]
-    bartlett[:, range(size), range(size)] = np.sqrt(generator.chisquare(degrees, (chains, size)))
-    return np.linalg.cholesky(scale) @ np.linalg.inv(bartlett).mT
 
 
 def _log_weight(posterior: Posterior, joint: Joint, values: Array) -> Array:

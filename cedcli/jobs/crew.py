@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Protocol, Self
 
 from cedcli.jobs import signals
-from cedcli.jobs.store import Store
 from cedcli.jobs.workers import Work, Workers
 
 SAVE_EVERY = 5.0  # seconds
@@ -22,24 +21,6 @@ class Task(Protocol):
 
     def save(self) -> None:
         """Whatever has been recorded and not yet saved."""
-
-
-class SingleStep:
-    """A task of one order. Its result, which is plain data, is saved as soon as it comes."""
-
-    def __init__(self, index: int, order: object, store: Store) -> None:
-        self._index, self._order, self._store = index, order, store
-        self.result: Any = None
-
-    def next_order(self) -> Any:
-        return self._order if self.result is None else None
-
-    def record(self, result: Any) -> None:
-        self._store.write(self._index, "done", result)
-        self.result = result
-
-    def save(self) -> None:
-        """There is never anything left to."""
 
 
 class Crew:

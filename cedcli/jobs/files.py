@@ -3,11 +3,11 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from cedcli.errors import StoppedError
+from cedcli.errors import InputError, StoppedError
 
 WRITING, WRITTEN = ".writing", ".written"
 
@@ -39,6 +39,16 @@ def whole_file(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_new(files: Mapping[Path, bytes], *, overwrite: bool) -> None:
+    """All of them or, if one would replace something else, none."""
+    for path, content in files.items():
+        if path.exists() and not overwrite and (path.is_dir() or path.read_bytes() != content):
+            raise InputError(f"{path} exists. Choose another --output, or add --overwrite.")
+    for path, content in files.items():
+        with whole_file(path) as draft:
+            draft.write_bytes(content)
 
 
 @contextmanager

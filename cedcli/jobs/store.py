@@ -68,7 +68,7 @@ class Store:
         with whole_file(self.file(task, label)) as draft:
             write_archive(draft, (self.key, task, content))
 
-    def read(self, tasks: range, records: Iterable[type]) -> Iterator[tuple[int, Any]]:
+    def read(self, tasks: Iterable[int], records: Iterable[type]) -> Iterator[tuple[int, Any]]:
         """The contents of those tasks' files, in the order of their labels."""
         labels = self.labels()
         for task, label in [(each, name) for each in tasks for name in labels.get(each, ())]:

@@ -52,6 +52,15 @@ def partial_correlations(factor: Array) -> Array:
     return factor[:, rows, columns] / np.sqrt(left[:, rows, columns])
 
 
+def inverse_wishart_factor(df: float, scale: Array, generator: np.random.Generator) -> Array:
+    """The Cholesky factor of a draw for each chain, by Bartlett's decomposition."""
+    chains, size, _ = scale.shape
+    bartlett = np.triu(generator.standard_normal(scale.shape), 1)
+    degrees = df - np.arange(size)[::-1]
+    bartlett[:, range(size), range(size)] = np.sqrt(generator.chisquare(degrees, (chains, size)))
+    return np.linalg.cholesky(scale) @ np.linalg.inv(bartlett).mT
+
+
 class Independent:
     """No slopes, and a prior on each SD. `values` are (chain, global parameter)."""
 

@@ -34,7 +34,6 @@ class Evaluator:
         ).astype(dtype)
         self._prior = JointPrior([parameter.prior for parameter in layout.parameters], dtype)
         self._power = grouping.mixture.prior_power
-        self._fixed: Array | None = layout.fixed.astype(dtype) if layout.fixed.any() else None
         self._to_stated: Array | None = None
         if any(parameter.prior.in_user_units for parameter in layout.parameters):
             self._to_stated = layout.to_stated.astype(dtype)
@@ -48,12 +47,8 @@ class Evaluator:
         """The parameters, the globals' derivatives by their coordinates, the unscaled effects."""
         layout, chains = self._layout, len(position)
         values, stretch = layout.constrain(position[:, : len(layout.parameters)])
-        coefficients = (values @ self._loading).reshape(chains, layout.predictors, -1)
-        if self._fixed is not None:
-            coefficients += self._fixed
         standard = position[:, len(layout.parameters) :].reshape(chains, *self._effects_shape)
-        effects = layout.covariance.effects(values, standard)
-        return Parameters(values, coefficients.transpose(1, 0, 2), effects), stretch, standard
+        return layout.compose(values, standard), stretch, standard
 
     def likelihoods(
         self, parameters: Parameters, blocks: Sequence[Block] = ()

@@ -130,6 +130,11 @@ class Layout:
                 cell.stratum == mixture.pushed for cell in mixture.responses[mixture.outcome].cells
             ]
             self.fixed[self.cell_predictors[mixture.outcome][own], -1] = 1
+        self._has_fixed, flat = (
+            self.fixed.any(),
+            self.coefficient_loading.reshape(len(declared), -1),
+        )
+        self._loadings = {8: flat, 4: flat.astype(np.float32)}
         self.to_user, self.user_origin = self._user_units(mixture)
         # To the units that each prior is stated in. That is linear, so it needs no Jacobian.
         stated = np.array([parameter.prior.in_user_units for parameter in self.parameters])
@@ -191,6 +196,15 @@ class Layout:
         if cluster is not None:
             result += self.cluster_offsets(parameters.effects, predictors, design, cluster)
         return result
+
+    def compose(self, values: Array, standard: Array) -> Parameters:
+        """From the global parameters and the clusters' standard normal coordinates."""
+        coefficients = values @ self._loadings[values.itemsize]
+        coefficients = coefficients.reshape(len(values), self.predictors, -1)
+        if self._has_fixed:
+            coefficients += self.fixed
+        effects = self.covariance.effects(values, standard)
+        return Parameters(values, coefficients.transpose(1, 0, 2), effects)
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
         """The global parameters of some positions, and the derivative of each by its coordinate."""

@@ -53,10 +53,11 @@ class Means:
             self._finite = FinitePopulation(posterior, weights, family, wanted, correlation)
         self._corrections: dict[str, Correction] = {}
         self._division, self._range = None, (-np.inf, np.inf)
-        if isinstance(family, Flexible):
+        if isinstance(family, Flexible) and not posterior.mixture.well_specified:
             self._corrections["super"] = Correction(posterior, weights, new_clusters=True)
             if wanted and posterior.clusters:
                 self._corrections["finite"] = Correction(posterior, weights, new_clusters=False)
+        if isinstance(family, Flexible):
             self._division = Division(posterior, weights, family)
             self._tilted = _tilted(posterior, pooled=bool(pools))
             self._range = family.bins.ordered[0], family.bins.ordered[-1]
@@ -67,7 +68,7 @@ class Means:
 
     def _recorded(self, parameters: Parameters, own: Array) -> Array:
         index = self._responses[0].recorded_by
-        if index is None or not self._corrections:
+        if index is None or not self._division:
             return np.ones(own.shape)
         return self._own(self._super(parameters, index, self._responses[index].family).means)
 

@@ -100,6 +100,7 @@ class Mixture:
     responses: tuple[Response, ...]
     strata_priors: Written
     cluster_slopes: tuple[int, ...] = ()  # design columns, in the strata steps
+    well_specified: bool = False  # the data were drawn from this model, so no misfit is corrected
     # Departures, for sensitivity analyses.
     prior_power: float = 1.0
     first_share: float | None = None  # the first stratum's, the same for everyone

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cedcli.designs.effects import RATIO, Effect
+from cedcli.designs.effects import Effect, is_ratio
 from cedcli.reporting import derived, encouragement, judgement, sequential, wording
 from cedcli.reporting.figures import (
     Figures,
@@ -141,7 +141,7 @@ def add_posterior(document: Document, column: int, run: Run) -> None:
             return Figures(blank)
         if row.estimand.startswith("best_"):
             return Figures(chance(row.mean))
-        if row.estimand.partition("(")[0].endswith(RATIO):
+        if is_ratio(row.estimand):
             return posterior_figures(row._replace(mean=row.median), 2, signed)
         return posterior_figures(row, decimals, signed)
 

@@ -21,6 +21,15 @@ def wrap(text: str, indent: str = "", hanging: str = "") -> Iterator[str]:
         )
 
 
+def columns(rows: list[list[str]]) -> Iterator[str]:
+    """The first to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    gap = " " * (1 + (sum(widths) + 2 * len(widths) - 2 <= WIDTH))
+    for first, *others in rows:
+        cells = map(str.rjust, others, widths[1:])
+        yield gap.join([printable(first).ljust(widths[0]), *cells])
+
+
 def _cells(row: Row, runs: list[int], alone: bool) -> list[list[str]]:
     """A row's lines. Side by side, each interval goes under its mean."""
     start, figures = [f"  {printable(row.label)}", row.name], [row.figures[run] for run in runs]

@@ -10,7 +10,7 @@ import numpy as np
 
 from cedcli.arrays import Array
 from cedcli.runs.plan import Plan
-from cedcli.sampling.convergence import RHAT_LIMIT, Mixing, is_constant, mixing
+from cedcli.sampling.convergence import Mixing, is_constant, mixing
 
 # Steps are jittered, so a rare divergence comes from a long step in a place that shorter ones
 # reach. More than this suggests a region that the chains cannot enter.
@@ -26,13 +26,13 @@ SIMPLIFY = (
 class Assessment:
     quantities: Array  # (chain, draw, quantity)
     diverging: Array
-    target_ess: int
+    plan: Plan
     threads: int = 1
 
     @cached_property
     def mixing(self) -> dict[int, Mixing]:
         """For each quantity that is not constant."""
-        columns = enumerate(np.moveaxis(self.quantities, 2, 0))
+        columns = enumerate(np.moveaxis(self.quantities[..., : self.plan.judged], 2, 0))
         varying = {index: draws for index, draws in columns if not is_constant(draws)}
         with ThreadPoolExecutor(self.threads) as pool:  # mostly sorting, which frees the GIL
             return dict(zip(varying, pool.map(mixing, varying.values()), strict=True))
@@ -41,19 +41,22 @@ class Assessment:
     def divergences_matter(self) -> bool:
         return bool(self.diverging.mean() > DIVERGENCE_LIMIT)
 
+    def _shortfall(self, found: Mixing) -> float:
+        return found.shortfall(self.plan.target_ess, self.plan.rhat_limit)
+
     def laggards(self) -> list[int]:
         """The quantities that need more draws, worst first."""
-        shortfalls = {at: each.shortfall(self.target_ess) for at, each in self.mixing.items()}
+        shortfalls = {at: self._shortfall(each) for at, each in self.mixing.items()}
         return sorted(
             (at for at in shortfalls if shortfalls[at] >= 1), key=lambda at: -shortfalls[at]
         )
 
     def shortfall(self, among: Sequence[int]) -> float:
         draws = (self.quantities[..., index] for index in among)
-        return max((mixing(each).shortfall(self.target_ess) for each in draws), default=0)
+        return max((self._shortfall(mixing(each)) for each in draws), default=0)
 
-    def summary(self, names: Sequence[str], plan: Plan, sampler: str) -> dict[str, Any]:
-        problems = []
+    def summary(self, names: Sequence[str], sampler: str) -> dict[str, Any]:
+        plan, problems = self.plan, []
         lengthen = "Leave out mcmc.draws and mcmc.warmup, so that ced runs until it converges"
         if laggards := self.laggards():
             worst = self.mixing[laggards[0]]
@@ -65,8 +68,8 @@ class Assessment:
                 raise_cap += ". Gibbs chains cannot jump between modes, so try mcmc.sampler: hmc"
             problems.append(
                 f"The chains have not converged: {len(laggards)} of {len(self.mixing)} quantities "
-                f"miss R-hat below {RHAT_LIMIT} or a bulk ESS of {self.target_ess:,}. The worst is "
-                f"{names[laggards[0]]}, with {figures}. "
+                f"miss R-hat below {plan.rhat_limit} or a bulk ESS of {plan.target_ess:,}. "
+                f"The worst is {names[laggards[0]]}, with {figures}. "
                 f"{lengthen if plan.fixed_length else raise_cap}."
             )
         if self.divergences_matter:
@@ -81,6 +84,6 @@ class Assessment:
             "problems": problems,
             "max_rhat": max((each.rhat for each in known), default=None),
             "min_ess_bulk": min((each.ess_bulk for each in known), default=None),
-            "target_ess": self.target_ess,
+            "target_ess": plan.target_ess,
             "divergences": int(self.diverging.sum()),
         }

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from cedcli.designs.estimands import Estimands
 from cedcli.designs.study import Study
 from cedcli.errors import InputError
@@ -20,34 +18,19 @@ from cedcli.jobs.progress import Progress
 from cedcli.jobs.shard import WHOLE, Shard
 from cedcli.jobs.store import Store
 from cedcli.jobs.workers import numerics
-from cedcli.model.mixture import Mixture
-from cedcli.model.posterior import Posterior
-from cedcli.model.shape import ShapeCheck
 from cedcli.runs import repeat
 from cedcli.runs.folder import CHAINS, refuse_foreign_files, remove_outdated, write_record
 from cedcli.runs.identity import chains_key, effects_key, software
 from cedcli.runs.job import Job
 from cedcli.runs.memory import chain_memory, data_memory
-from cedcli.runs.plan import ATTEMPTS, NEARLY_NORMAL, make_plan
+from cedcli.runs.plan import ATTEMPTS
 from cedcli.runs.results import write_results
-from cedcli.runs.samplers import SAMPLERS
 from cedcli.runs.schedule import Course
+from cedcli.runs.setup import job_for
 from cedcli.runs.trail import RECORDS, Saved, Trail
 from cedcli.runs.unfinished import COMMAND
 
 SMALLER = "use fewer covariates, subgroups, draws or workers"
-
-
-def job_for(study: Study, mixture: Mixture, least_draws: int = 0) -> tuple[Job, Estimands]:
-    mcmc = study.config.mcmc
-    with threadpool_limits(1):
-        posterior = Posterior(mixture)
-        estimands = study.estimands(posterior)
-        _ = posterior.exact, posterior.fast  # built before the workers are, so they share them
-    sampler, quantities = SAMPLERS[mcmc.sampler], len(estimands.effects) + posterior.shared
-    lengths = NEARLY_NORMAL if posterior.nearly_normal else sampler.lengths
-    plan = make_plan(mcmc, posterior.chains, quantities, least_draws, lengths)
-    return Job(posterior, estimands, ShapeCheck(posterior), plan, mcmc.seed, sampler), estimands
 
 
 def saved_chains(folder: Path, key: str) -> list[Saved] | None:
@@ -61,8 +44,7 @@ class Fit:
     """Creating one refuses a folder that holds something else, and writes nothing."""
 
     def __init__(self, study: Study, folder: Path | None, *, overwrite: bool) -> None:
-        if refusal := study.contradiction or study.obstacle:
-            raise InputError(refusal)
+        study.require_fittable()
         self.study, self._description, self._overwrite = study, study.describe(), overwrite
         self.folder = study.settings.output if folder is None else folder
         self._store = Store(self.folder, COMMAND, chains_key(self._description))
@@ -95,17 +77,17 @@ class Fit:
         quantities = len(estimands.effects) + job.posterior.shared
         return data_memory(self.study) + chain_memory(job, quantities, tasks, workers)
 
-    def _prepare(self, shard: Shard, workers: int | None, progress: Progress) -> tuple[range, int]:
+    def _prepare(self, shard: Shard, workers: int, progress: Progress) -> tuple[range, int]:
         """The shard's tasks, and the workers for them."""
         require_memory(data_memory(self.study), "This fit", SMALLER)
         job, tasks, cpus = self._model[0], shard.tasks(self.tasks), allotted_cpus()
-        count = min(workers or cpus, len(tasks))
+        count = min(workers, len(tasks))
         require_memory(self.memory(tasks, count), "This fit", SMALLER)
         layout = f"{job.plan.chains} chains make {self.tasks} groups"
-        enough = f"mcmc.chains: {min(job.posterior.chains * (workers or cpus) * shard.of, 1024)}"
+        enough = f"mcmc.chains: {min(job.posterior.chains * workers * shard.of, 1024)}"
         if not tasks:
             progress.note(f"{layout}, so shard {shard} has nothing to do.")
-        elif count < min(workers or cpus, cpus):
+        elif count < min(workers, cpus):
             progress.note(
                 f"{layout}, and each uses one CPU, so this job can use only {count} of its "
                 f"{cpus}. Ask for fewer CPUs or, for more draws in the same time, set {enough}."
@@ -169,16 +151,13 @@ class Fit:
                     self._store.remove()
                     Store.remove_every(self.folder)
 
-    def run_shard(self, shard: Shard, workers: int | None, progress: Progress) -> None:
+    def run_shard(self, shard: Shard, workers: int, progress: Progress) -> None:
         """The planned rounds. Whether they are enough is for a whole fit to judge."""
-        if self.up_to_date(progress):
-            return
         tasks, count = self._prepare(shard, workers, progress)
         if tasks:
             with locked(self.folder, tasks), self._course(tasks, count, progress) as course:
                 course.advance(self._model[0].plan.first_draws)
                 course.crew.save()
-            progress.note(f"Shard {shard} is done. Once all are, run this again without --shard.")
 
     def _finish(self, course: Course, started: float) -> None:
         design, samples = self.study.design_table(), course.sample()
@@ -189,7 +168,7 @@ class Fit:
             timings["total_seconds"] = round(time.perf_counter() - started, 3)
             write_record(place, self._description | record | {"timings": timings})
 
-    def run(self, workers: int | None, progress: Progress) -> None:
+    def run(self, workers: int, progress: Progress) -> None:
         if self.up_to_date(progress):
             self._tidy()
             return

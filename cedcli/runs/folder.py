@@ -104,7 +104,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         return migrate(record)
 
 
-def _read_table(path: Path, key: list[str]) -> pd.DataFrame:
+def read_table(path: Path, key: list[str]) -> pd.DataFrame:
     with _reading(path):
         table = pd.read_csv(path, dtype=str)  # Python reads the numbers back exactly
         table[key] = table[key].fillna("")
@@ -120,11 +120,11 @@ def read_run(folder: Path) -> Run:
     if unfinished:
         warnings.warn(f"{unfinished} These tables are from the fit before it.", stacklevel=1)
     record = read_record(folder)
-    effects = _read_table(current(folder, EFFECTS), EFFECT_KEY)
+    effects = read_table(current(folder, EFFECTS), EFFECT_KEY)
     design = pd.DataFrame(columns=findings.KEY + findings.FIGURES)
     if record["format_version"] > 1:
-        design = _read_table(current(folder, DESIGN), findings.KEY)
-    parameters = _read_table(current(folder, PARAMETERS), ["parameter"])
+        design = read_table(current(folder, DESIGN), findings.KEY)
+    parameters = read_table(current(folder, PARAMETERS), ["parameter"])
     return Run(folder, effects, parameters, design, record, _read_sensitivity(folder, record))
 
 
@@ -141,7 +141,7 @@ def _read_sensitivity(folder: Path, record: dict[str, Any]) -> Sensitivity | Non
     found, path = sensitivity_record(folder), current(folder, SENSITIVITY)
     if not found or answers_key(found) != answers_key(record) or not path.exists():
         return None
-    table = _read_table(path, ["analysis", "setting", *EFFECT_KEY, "method", "problem"])
+    table = read_table(path, ["analysis", "setting", *EFFECT_KEY, "method", "problem"])
     return Sensitivity(table, found)
 
 

@@ -12,7 +12,7 @@ import scipy
 from cedcli.jobs.store import key_of
 from cedcli.version import __version__
 
-IMMATERIAL = ("output", "data.path", "sensitivity.")
+IMMATERIAL = ("output", "data.path", "sensitivity.", "simulation")
 # Whatever effects are averaged by is a covariate too.
 IN_THE_MODEL = ("estimands.subgroups", "estimands.average", "estimands.weights")
 EFFECTS = ("estimands.", "assumptions.homogeneity")

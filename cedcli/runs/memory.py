@@ -13,14 +13,16 @@ LOADING = 24  # each shared parameter's on each coordinate, while a worker learn
 COORDINATE = 300  # of each chain in a worker
 
 
-def data_memory(study: Study) -> float:
+def data_memory(study: Study, copies: float = 1) -> float:
     """In bytes; known before the model is built."""
     trial, subgroups = study.trial, study.trial.regressors.averaging.subgroups.values()
     averages = 1 + sum(len(each.labels) for each in subgroups)
     populations = 1 + ("finite" in study.config.estimands.population and bool(trial.cluster))
     corrected = populations * (trial.outcome.family is Flexible)
     by_person = PERSON + averages * (AVERAGE + corrected * CORRECTED_AVERAGE)
-    return LIBRARIES + len(trial.arm) * (by_person + len(trial.design_columns) * CELL_BYTES)
+    return LIBRARIES + copies * len(trial.arm) * (
+        by_person + len(trial.design_columns) * CELL_BYTES
+    )
 
 
 def chain_memory(job: Job, quantities: int, tasks: range, workers: int) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from cedcli.config.schema import Mcmc
 from cedcli.errors import InputError
 from cedcli.sampling.adaptation import WINDOWS
+from cedcli.sampling.convergence import RHAT_LIMIT
 
 ROUND = 50  # iterations
 WARM_UP_ROUND = 60  # the longest window of the usual warm-up
@@ -60,6 +61,8 @@ class Plan:
     most_draws: int
     target_ess: int
     fixed_length: bool
+    rhat_limit: float = RHAT_LIMIT
+    judged: int | None = None  # how many of the first quantities must converge, if not all
 
     @property
     def chains(self) -> int:

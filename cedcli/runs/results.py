@@ -13,10 +13,10 @@ from cedcli.designs.estimands import Estimands
 from cedcli.designs.study import Study
 from cedcli.model.posterior import Posterior
 from cedcli.runs import folder as run_folder
-from cedcli.runs import verdict
 from cedcli.runs.aggregates import aggregates
 from cedcli.runs.draws_file import write_draws
 from cedcli.runs.job import Job
+from cedcli.runs.judging import judge
 from cedcli.runs.schedule import Samples
 from cedcli.runs.statistics import describe
 from cedcli.version import __version__
@@ -44,7 +44,7 @@ def write_results(
     samples: Samples,
 ) -> dict[str, Any]:
     """The draws and the tables. Returns what the run's record should say of them."""
-    config, posterior, plan, shape = study.config, job.posterior, job.plan, job.shape
+    config, posterior, plan = study.config, job.posterior, job.plan
     labels = {
         "effect": [effect.label for effect in estimands.effects],
         "parameter": posterior.layout.names,
@@ -52,21 +52,8 @@ def write_results(
         "cluster": study.cluster_names(),
     }
     names, count = labels["effect"] + labels["parameter"], len(labels["effect"])
-    family, inequalities = study.trial.outcome.family.name, study.inequalities()
-    groups = shape.judge(np.concatenate(samples.shape)) if shape.applies else None
-    anchors = dict(zip(estimands.anchors, np.moveaxis(samples.anchors, 2, 0), strict=True))
-    findings = verdict.verdict(
-        samples.assessment.summary(names, plan, config.mcmc.sampler),
-        shape=verdict.judge_shape(groups, trust=config.model.trust_shape),
-        itt=verdict.judge_agreement(anchors, design, family, study.narrowest),
-        exclusion=verdict.judge_exclusion(inequalities, study.exclusion_problems(inequalities)),
-    )
     undefined = np.isnan(samples.quantities).sum(axis=(0, 1)).tolist()
-    if findings["shape"] and findings["shape"]["withheld"]:
-        draws = samples.quantities[..., :count]
-        distorted = verdict.distorted_shares(estimands.effects, draws.mean(axis=(0, 1)), design)
-        draws[..., np.logical_or(estimands.rest_on_separation, distorted)] = np.nan
-
+    findings = judge(study, design, job, estimands, samples)
     table = describe(samples.assessment, config.estimands.interval)
     tables = {
         run_folder.EFFECTS: pd.DataFrame(estimands.effects).join(table),

@@ -109,7 +109,7 @@ class Course:
             self.advance(goal)
             quantities = self._joined(lambda _, batch: batch.quantities)
             diverging = self._statistic("diverging")
-            assessment = Assessment(quantities, diverging, plan.target_ess, self._threads)
+            assessment = Assessment(quantities, diverging, plan, self._threads)
             if assessment.divergences_matter and not last:
                 return None
             if goal >= plan.most_draws:
@@ -168,8 +168,9 @@ class Course:
         )
 
 
-def sample_posterior(job: Job) -> Samples:
-    """In this process, and in memory alone."""
+def sample_posterior(job: Job, workers: int = 1, progress: Progress | None = None) -> Samples:
+    """In memory alone."""
     trails = {index: Trail(index) for index in range(len(job.plan.groups))}
-    with numerics():
-        return Course(job, trails, 1, Progress()).sample()
+    course = Course(job, trails, workers, progress or Progress())
+    with numerics(), course.crew:
+        return course.sample()

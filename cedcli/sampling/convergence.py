@@ -15,10 +15,10 @@ class Mixing(NamedTuple):
     ess_bulk: float
     rhat: float
 
-    def shortfall(self, target_ess: float) -> float:
+    def shortfall(self, target_ess: float, rhat_limit: float) -> float:
         """About how many times as many draws would do. Below 1, these do."""
         # R-hat squared exceeds 1 by about one over the effective size of half a chain.
-        by_rhat = (self.rhat**2 - 1) / (RHAT_LIMIT**2 - 1)
+        by_rhat = (self.rhat**2 - 1) / (rhat_limit**2 - 1)
         factor = np.maximum(target_ess / self.ess_bulk, by_rhat)
         return float(np.nan_to_num(factor, nan=np.inf, posinf=np.inf))
 

@@ -1,25 +1,13 @@
 """The sample trials, which a wheel carries with it."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from cedcli.errors import InputError, suggestion
-from cedcli.jobs.files import whole_file
 
 PACKAGE = Path(__file__).parents[1]
 HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent  # or a clone
 SAMPLE = re.compile(r"(?:\.\./)?sample_data/(\w+\.csv)")
-
-
-def write_new(files: Mapping[Path, bytes], *, overwrite: bool) -> None:
-    """All of them or, if one would replace something else, none."""
-    for path, content in files.items():
-        if path.exists() and not overwrite and (path.is_dir() or path.read_bytes() != content):
-            raise InputError(f"{path} exists. Choose another --output, or add --overwrite.")
-    for path, content in files.items():
-        with whole_file(path) as draft:
-            draft.write_bytes(content)
 
 
 def example_names() -> list[str]:

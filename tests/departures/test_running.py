@@ -31,7 +31,7 @@ TINY = {"mcmc.chains": 2, "mcmc.warmup": 10, "mcmc.draws": 10}
 
 def main_fit(config, frame, overrides):
     run = cedcli.fit(config, frame, overrides=overrides, workers=1, quiet=True)
-    return MainFit(plan_fit(config, frame, overrides, None, 1, False).study, frame, run)
+    return MainFit(plan_fit(config, frame, overrides, None, False).study, frame, run)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -46,6 +46,7 @@ def test_vitamin_a(exclusion, mean, sd):
 def test_the_simulated_sample_is_near_its_true_effects():
     run = cedcli.fit(ROOT / "configs/bednets_simulated.yaml")
     assert run.trusted
-    both = run.effects.merge(pd.read_csv(ROOT / "sample_data/bednets_simulated_truth.csv"))
-    assert len(both) == len(run.effects.query("not estimand.str.match('C|homogeneity')"))
+    truth = pd.read_csv(ROOT / "sample_data/bednets_simulated_truth.csv", keep_default_na=False)
+    both = run.effects.merge(truth)
+    assert len(both) == len(run.effects)
     assert (abs(both["mean"] - both["truth"]) < 3 * both["sd"]).all()

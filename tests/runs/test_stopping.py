@@ -52,7 +52,9 @@ def test_verdict(shift, rate, problem):
     generator = np.random.default_rng(0)
     draws = generator.normal(size=(4, 1000, 1))
     draws[0] += shift
-    assessment = Assessment(draws, generator.random((4, 1000)) < rate, target_ess=1000)
-    verdict = assessment.summary(["x"], Plan((2, 2), 150, 1000, 1000, 1000, False), "hmc")
+    assessment = Assessment(
+        draws, generator.random((4, 1000)) < rate, Plan((2, 2), 150, 1000, 1000, 1000, False)
+    )
+    verdict = assessment.summary(["x"], "hmc")
     assert verdict["converged"] == (problem is None)
     assert all(problem in each for each in verdict["problems"])

@@ -18,8 +18,10 @@ SHORT = {"mcmc.chains": 8, "mcmc.warmup": 60, "mcmc.draws": 40}
 
 def test_the_simulated_sample_is_near_its_true_means():
     run = cedcli.fit(ROOT / "configs/therapy_simulated.yaml")
-    both = run.effects.merge(pd.read_csv(ROOT / "sample_data/therapy_simulated_truth.csv"))
-    assert run.trusted and len(both) == 5
+    both = run.effects.merge(
+        pd.read_csv(ROOT / "sample_data/therapy_simulated_truth.csv", keep_default_na=False)
+    )
+    assert run.trusted and len(both) == 21
     assert (abs(both["mean"] - both["truth"]) < 3 * both["sd"]).all()
 
 

@@ -33,6 +33,11 @@ class Decomposition(NamedTuple):
     def gap(self) -> str:
         return f"homogeneity_gap{self.held_arm}"
 
+    def departure_sign(self, assumption: str) -> float:
+        """The net effect's move, if a stratum's own mean or difference exceeds the borrowed one."""
+        # Under 4b the borrowed mean is that of the arm in which uptake is not held.
+        return -1.0 if assumption == "4b" and self.held_arm else 1.0
+
     def other_names(self, stratum: str) -> dict[str, str]:
         """Under which the paper has the same effects."""
         names = {self.other_routes: f"CNEE{self.held(stratum)}"} if stratum in MOVERS else {}

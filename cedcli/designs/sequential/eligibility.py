@@ -20,6 +20,7 @@ class Eligibility(NamedTuple):
     """For one stage."""
 
     rules: dict[str, Rule | None]  # by the compliers' history; None where it is modelled
+    deviant_rules: dict[str, Rule | None]  # the same, for those who did not do as assigned
     modelled: Array  # the values that the regression is fitted to; NaN for everyone else
     # Whether it varies under every assignment. If so, the never- and always-takers who are not
     # randomized again can be told apart from the rest, and get cells of their own.
@@ -42,16 +43,16 @@ def eligibilities(trial: Trial) -> list[Eligibility]:
     for index, stage in enumerate(trial.stages):
         columns = [*trial.known_before(index), *range(1, 1 + trial.design.covariates)]
         group = np.where(np.isnan(stage.eligible), -1, 2 * history + deviated)
-        rules, modelled, varies = {}, np.full(len(matrix), np.nan), []
+        rules: tuple[dict[str, Rule | None], ...] = {}, {}
+        modelled, varies = np.full(len(matrix), np.nan), []
         for key in np.unique(group[group >= 0]).tolist():
             members = group == key
             rule = exact_rule(stage.eligible[members] == 1, matrix[members], columns)
             if rule is None:
                 modelled[members] = stage.eligible[members]
-            if key % 2 == 0:
-                rules[spelled(key // 2)] = rule
+            rules[key % 2][spelled(key // 2)] = rule
             if members.sum() >= TELLING:
                 varies.append(rule is None or rule.column > 0)
-        found.append(Eligibility(rules, modelled, all(varies)))
+        found.append(Eligibility(rules[0], rules[1], modelled, all(varies)))
         history, deviated = extended(history, stage.symbols), deviated | stage.deviated
     return found

@@ -70,6 +70,7 @@ class SequentialEffects:
             )
             for index, each in enumerate(own)
             if _is_corrected(config, trial, each) and menu.needed(each.name)
+            if not posterior.mixture.well_specified
         }
 
         blank = np.ones((1, len(trial.strata.names))), np.ones((1, len(targets)))

@@ -10,7 +10,7 @@ from cedcli.config.load import Settings
 from cedcli.data.outcome import Outcome
 from cedcli.designs.responses import prepared, shape_of, sure_cells, written_priors
 from cedcli.designs.sequential.eligibility import Eligibility
-from cedcli.designs.sequential.stages import extended, spelled
+from cedcli.designs.sequential.stages import Stage, extended, spelled
 from cedcli.designs.sequential.trial import Trial
 from cedcli.designs.uptake import UPTAKE
 from cedcli.model.families.base import Family
@@ -44,10 +44,12 @@ def complier_histories(eligibility: list[Eligibility]) -> list[str]:
     return histories
 
 
-def _histories(trial: Trial, eligibility: list[Eligibility], types: tuple[str, ...]) -> Array:
+def histories_of(
+    stages: list[Stage], eligibility: list[Eligibility], types: tuple[str, ...]
+) -> Array:
     """Each person's history of uptake, if they are of these types."""
-    history = np.ones(len(trial.arm), int)
-    for stage, own, name in zip(trial.stages, eligibility, types, strict=False):
+    history = np.ones(len(stages[0].uptake), int)
+    for stage, own, name in zip(stages, eligibility, types, strict=False):
         not_randomized = 2 if name == "complier" or own.everywhere else UPTAKE[name][0]
         history = extended(history, np.array([*UPTAKE[name], not_randomized])[stage.symbols])
     return history
@@ -63,7 +65,7 @@ def _cells(
     for stratum, name in enumerate(strata.names):
         members = possible[:, stratum] & stages[-1].reached
         codes, place = np.unique(
-            _histories(trial, eligibility, strata.types[stratum])[members], return_inverse=True
+            histories_of(stages, eligibility, strata.types[stratum])[members], return_inverse=True
         )
         seen = [spelled(code) for code in codes]
         histories = complier_histories(eligibility) if name == "complier" else seen

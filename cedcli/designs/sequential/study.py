@@ -36,9 +36,9 @@ class SequentialStudy(Study):
         trial = data if isinstance(data, Trial) else read_trial(settings, data)
         super().__init__(settings, trial)
         by_stage = self.config.assumptions.compliance == "by_stage"
-        self._eligibility = eligibilities(trial)
-        self._weights = Weights(trial, self._eligibility, by_stage=by_stage)
-        self._menu = Menu(settings, trial, self._eligibility, self._weights)
+        self.eligibility = eligibilities(trial)
+        self._weights = Weights(trial, self.eligibility, by_stage=by_stage)
+        self._menu = Menu(settings, trial, self.eligibility, self._weights)
         self._weighted = Weighted(trial, self._weights, self._menu, by_stage=by_stage)
         self.contradiction, self.obstacle = trial.contradiction, trial.obstacle
         if not self._menu.needed(""):
@@ -56,14 +56,14 @@ class SequentialStudy(Study):
         return Found(trial.outcome.family, clustered, slopes, families, len(families) > 1)
 
     def mixture(self) -> Mixture:
-        return build_mixture(self.settings, self.trial, self._eligibility)
+        return build_mixture(self.settings, self.trial, self.eligibility)
 
     def cluster_names(self) -> list[str]:
         return self.trial.cluster.names if self.trial.cluster else []
 
     def _effects(self, posterior: Posterior, family: Family) -> DesignEffects:
         return SequentialEffects(
-            self.config, self.trial, self._eligibility, self._weights, self._menu, posterior, family
+            self.config, self.trial, self.eligibility, self._weights, self._menu, posterior, family
         )
 
     def design_table(self) -> pd.DataFrame:
@@ -97,7 +97,7 @@ class SequentialStudy(Study):
         ]
 
     def _eligibility_notes(self) -> Iterator[str]:
-        stages = zip(self.trial.recorded, self._eligibility, strict=True)
+        stages = zip(self.trial.recorded, self.eligibility, strict=True)
         for number, (stage, own) in enumerate(stages, 1):
             if not np.any(stage.eligible == 0):
                 continue

@@ -1,9 +1,13 @@
 """The look that all figures share, and their two building blocks: panels and rows of intervals."""
 
+import io
 import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -29,6 +33,10 @@ STYLE: Any = {
     "svg.hashsalt": "ced",
     "pdf.fonttype": 42,
 }
+UNDATED = {
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+}
 
 
 class Plot(NamedTuple):
@@ -45,6 +53,20 @@ class Row(NamedTuple):
     design: Any = None
     bounds: Any = None
     colour: str = MODEL
+
+
+@contextmanager
+def styled(kind: str = "svg") -> Iterator[None]:
+    with matplotlib.rc_context(matplotlib.rcParamsDefault | STYLE), warnings.catch_warnings():
+        # In SVG the reader's own fonts draw the text, so a glyph that ours lacks is no loss.
+        warnings.filterwarnings("ignore" if kind == "svg" else "default", "Glyph")
+        yield
+
+
+def drawn(figure: Figure, kind: str) -> bytes:
+    figure.savefig(content := io.BytesIO(), format=kind, metadata=UNDATED[kind])
+    figure.set_layout_engine("none")  # it is laid out now, and that is the slow part
+    return content.getvalue()
 
 
 def wrapped(text: str, width: int) -> str:

@@ -1,14 +1,11 @@
 """Putting report.html together. Every piece of text goes through the template's escaping."""
 
-import io
 import math
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
 from markupsafe import Markup
 
 from cedcli.designs.randomization import ARMS
@@ -18,17 +15,13 @@ from cedcli.reporting import judgement
 from cedcli.reporting.document import Document
 from cedcli.reporting.figures import decimals_for, number
 from cedcli.reporting.html import check_plots, prose
-from cedcli.reporting.html.canvas import STYLE, Plot
+from cedcli.reporting.html.canvas import Plot, drawn, styled
 from cedcli.reporting.html.effect_plots import EffectPlots
 from cedcli.reporting.markup import figures_of, header_of
 from cedcli.reporting.selection import lay_out
 from cedcli.runs.folder import FIGURES, REPORT, Run, report_files
 
 KINDS = ("svg", "pdf")
-UNDATED = {
-    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
-    "pdf": {"CreationDate": None},
-}
 
 
 def _plots(run: Run) -> Iterator[Plot]:
@@ -38,12 +31,6 @@ def _plots(run: Run) -> Iterator[Plot]:
         yield from check_plots.predictive(run)
         yield from check_plots.against_priors(run)
     yield from check_plots.chains(run)
-
-
-def _drawn(plot: Plot, kind: str) -> bytes:
-    plot.figure.savefig(content := io.BytesIO(), format=kind, metadata=UNDATED[kind])
-    plot.figure.set_layout_engine("none")  # it is laid out now, and that is the slow part
-    return content.getvalue()
 
 
 def _tables(document: Document) -> list[dict[str, Any]]:
@@ -123,14 +110,12 @@ def write_report(run: Run, kind: str) -> Path:
     if kind not in KINDS:
         raise InputError(f"Figures cannot be saved as '{kind}'. {suggestion(kind, KINDS)}")
     files, drawings = {}, {}
-    with matplotlib.rc_context(matplotlib.rcParamsDefault | STYLE), warnings.catch_warnings():
-        # In SVG the reader's own fonts draw the text, so a glyph that ours lacks is no loss.
-        warnings.filterwarnings("ignore" if kind == "svg" else "default", "Glyph")
+    with styled(kind):
         for plot in _plots(run):
-            svg = _drawn(plot, "svg")
+            svg = drawn(plot.figure, "svg")
             drawings[plot.name] = plot.caption, Markup(svg[svg.index(b"<svg") :].decode())
             files[run.folder / FIGURES / f"{plot.name}.{kind}"] = (
-                svg if kind == "svg" else _drawn(plot, kind)
+                svg if kind == "svg" else drawn(plot.figure, kind)
             )
     files[run.folder / REPORT] = _page(run, drawings).encode()
     ours = report_files(run.folder)

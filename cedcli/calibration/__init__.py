@@ -1,0 +1,1 @@
+"""Many simulated trials, each fitted: bias, coverage and power, or the uniformity of ranks."""
