@@ -5,10 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, TaskProgressColumn, TextColumn
-from rich.progress import Progress as Bar
-
 from cedcli.jobs.progress import Progress
 from cedcli.text import printable
 
@@ -48,6 +44,10 @@ class _Log(Progress):
 
 class _Terminal(Progress):
     def __init__(self) -> None:
+        from rich.console import Console  # a batch job need not wait for these
+        from rich.progress import BarColumn, TaskProgressColumn, TextColumn
+        from rich.progress import Progress as Bar
+
         self.bar = Bar(
             *(TextColumn("{task.description:<14}"), BarColumn(), TaskProgressColumn()),
             TextColumn("{task.fields[left]}"),

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.integrate import cumulative_trapezoid
 from scipy.special import ndtri
 
 from cedcli.arrays import Array
@@ -27,7 +26,8 @@ def _prior_scores(prior: Prior, values: Array) -> Array:
     positive = prior.form.support == "positive"
     grid = np.exp(STEPS) if positive else np.median(values) + 1e-4 * np.sinh(STEPS)
     log_density = JointPrior([prior], float)(grid[:, None])[0][:, 0]
-    area = cumulative_trapezoid(np.exp(log_density - log_density.max()), grid, initial=0)
+    density = np.exp(log_density - log_density.max())
+    area = np.r_[0, np.cumsum((density[1:] + density[:-1]) * np.diff(grid))]
     return ndtri((np.interp(values, grid, area) / area[-1]).clip(1e-9, 1 - 1e-9))
 
 

@@ -1,7 +1,6 @@
 """Whether the chains have converged and, if not, what to do about it."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,15 +26,12 @@ class Assessment:
     quantities: Array  # (chain, draw, quantity)
     diverging: Array
     plan: Plan
-    threads: int = 1
 
     @cached_property
     def mixing(self) -> dict[int, Mixing]:
         """For each quantity that is not constant."""
         columns = enumerate(np.moveaxis(self.quantities[..., : self.plan.judged], 2, 0))
-        varying = {index: draws for index, draws in columns if not is_constant(draws)}
-        with ThreadPoolExecutor(self.threads) as pool:  # mostly sorting, which frees the GIL
-            return dict(zip(varying, pool.map(mixing, varying.values()), strict=True))
+        return {index: mixing(draws) for index, draws in columns if not is_constant(draws)}
 
     @property
     def divergences_matter(self) -> bool:

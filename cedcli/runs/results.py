@@ -31,7 +31,7 @@ def _priors(posterior: Posterior) -> dict[str, str]:
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "arviz-stats")}
+    libraries = {name: version(name) for name in ("numpy", "scipy", "pandas")}
     return {"cedcli": __version__, "python": platform.python_version(), **libraries}
 
 

@@ -58,7 +58,7 @@ class Course:
         self, job: Job, trails: Mapping[int, Trail], workers: int, progress: Progress
     ) -> None:
         self._job, self._plan, self._trails, self._progress = job, job.plan, trails, progress
-        self.crew, self._threads = Crew(job.run, trails, workers), min(workers, len(trails))
+        self.crew = Crew(job.run, trails, workers)
         self._modes = cache(job.find_modes)
         self._past = max((trail.past for trail in trails.values()), key=len)
         self._rounds: list[Step] = []
@@ -109,7 +109,7 @@ class Course:
             self.advance(goal)
             quantities = self._joined(lambda _, batch: batch.quantities)
             diverging = self._statistic("diverging")
-            assessment = Assessment(quantities, diverging, plan, self._threads)
+            assessment = Assessment(quantities, diverging, plan)
             if assessment.divergences_matter and not last:
                 return None
             if goal >= plan.most_draws:
