@@ -1,5 +1,7 @@
 """The commands and their options."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -46,6 +48,9 @@ def main(
     Example: ced init --example hk_masks && ced fit hk_masks.yaml
     """
     one_blas_thread()
+    # Nearly all that a command makes lives to its end, so looking for cycles in it only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A label that the terminal cannot show must not cost the user their table.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

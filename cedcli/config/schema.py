@@ -170,7 +170,7 @@ class Mcmc(Section):
     warmup: Whole | None = key(
         None,
         "iterations for each chain",
-        "150; 80 for simpler models and for `gibbs`",
+        "150; 100 in small trials; 80 for simpler models and `gibbs`",
         ge=1,
         le=100_000,
     )

@@ -13,10 +13,10 @@ import numpy as np
 from cedcli.arrays import Array
 from cedcli.model.families.base import Family
 from cedcli.model.layout import Layout
+from cedcli.model.linear import ClusterRuns, Linear, linear_map
 from cedcli.model.mixture import Mixture, Response
 
 MERGING_PAYS_BELOW = 0.9  # distinct rows as a fraction of all rows
-PRODUCT_PAYS_BELOW = 400  # rows; with few, a matrix product sums runs faster than reduceat
 
 
 class Observed(NamedTuple):
@@ -34,58 +34,6 @@ class Observed(NamedTuple):
         return self.rows.stop == self.rows.start + 1
 
 
-class ClusterRuns:
-    """Moves cluster effects to people in cluster order, and derivatives back."""
-
-    def __init__(self, cluster: Array, loading: Array, columns: Array) -> None:
-        """`loading` is (column, predictor, set); the first of the design `columns` is all ones."""
-        self.clusters = slice(int(cluster[0]), int(cluster[-1]) + 1)
-        self._sizes = np.bincount(cluster - cluster[0])
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self._present = (self._sizes > 0).astype(loading.dtype)
-        self._loading = loading[0]
-        # For each column with slopes: its values, the predictors that have them, and their sets.
-        self._slopes = [
-            (column, np.flatnonzero(own.any(axis=1)), own[own.any(axis=1)])
-            for column, own in zip(columns[1:], loading[1:], strict=True)
-            if own.any()
-        ]
-        self._indicator = None
-        if len(cluster) < PRODUCT_PAYS_BELOW and len(self._sizes) < PRODUCT_PAYS_BELOW:
-            self._indicator = np.eye(len(self._sizes), dtype=loading.dtype)[cluster - cluster[0]]
-
-    def spread(self, effects: Array) -> Array:
-        """(chain, set, cluster) -> (predictor, chain, person)"""
-
-        def through(loading: Array) -> Array:
-            by_predictor = loading @ effects[..., self.clusters]
-            return by_predictor.transpose(1, 0, 2).repeat(self._sizes, axis=2)
-
-        result = through(self._loading)
-        for column, predictors, loading in self._slopes:
-            result[predictors] += through(loading) * column
-        return result
-
-    def collect(self, derivative: Array) -> Array:
-        """The transpose of `spread`."""
-        result = self._loading.T @ self.totals(derivative).transpose(1, 0, 2)
-        for column, predictors, loading in self._slopes:
-            result += loading.T @ self.totals(derivative[predictors] * column).transpose(1, 0, 2)
-        return result
-
-    def totals(self, values: Array) -> Array:
-        """Sums over the last of three axes, for the clusters that this block spans."""
-        if self._indicator is None:
-            sums = np.add.reduceat(values, self._starts, axis=2)
-            sums *= self._present  # reduceat gives an empty run its neighbour's first element
-        else:
-            count, chains, rows = values.shape
-            sums = (values.reshape(-1, rows) @ self._indicator).reshape(
-                count, chains, len(self._sizes)
-            )
-        return sums
-
-
 @dataclass(frozen=True)
 class Block:
     people: Array  # their places in the mixture; a merged row's people are adjacent
@@ -97,6 +45,7 @@ class Block:
     responses: tuple[Observed, ...]
     cluster: Array | None  # of each row
     runs: ClusterRuns | None
+    linear: Linear
     lone: bool  # whether their clusters' effects are summed out
 
     @property
@@ -190,10 +139,10 @@ class Grouping:
                 )
             )
             predictors += list(own)
-        loading = layout.set_loading[:, predictors].astype(dtype)
         design = mixture.design.matrix[rows].T.astype(dtype, order="C")
         lone = mixture.cluster is not None and bool(mixture.cluster[rows[0]] < 0)
         cluster = None if mixture.cluster is None or lone else mixture.cluster[rows]
+        runs = None if cluster is None else ClusterRuns(cluster)
         return Block(
             people=people,
             copies=copies if len(people) > len(rows) else None,
@@ -204,5 +153,6 @@ class Grouping:
             responses=tuple(responses),
             cluster=cluster,
             lone=lone,
-            runs=None if cluster is None else ClusterRuns(cluster, loading, design[layout.varying]),
+            runs=runs,
+            linear=linear_map(layout, np.array(predictors, int), design, runs),
         )

@@ -17,13 +17,7 @@ class BlockLikelihood:
 
     def __init__(self, block: Block, parameters: Parameters, probit: type[Steps]) -> None:
         self._block = block
-        coefficients = parameters.coefficients.take(block.predictors, axis=0)
-        count, chains, columns = coefficients.shape
-        predictors = coefficients.reshape(-1, columns) @ block.design
-        predictors = predictors.reshape(count, chains, block.design.shape[1])
-        if block.runs:
-            predictors += block.runs.spread(parameters.effects)
-        self._predictors = predictors
+        self._predictors = predictors = block.linear.predict(parameters)
         self._steps = probit(predictors[: block.steps])
         self._distributions = [
             response.family.density(
@@ -109,15 +103,7 @@ class BlockLikelihood:
                 for span, by_own in zip(spans, by_extra, strict=True):
                     into.values[:, span] += by_own
 
-        count, chains, rows = derivative.shape
-        by_coefficient = derivative.reshape(-1, rows) @ block.design.T
-        # One by one, since two strata may have the same predictor.
-        for predictor, own in zip(
-            block.predictors, by_coefficient.reshape(count, chains, len(block.design)), strict=True
-        ):
-            into.coefficients[predictor] += own
-        if block.runs:
-            into.effects[..., block.runs.clusters] += block.runs.collect(derivative)
+        block.linear.add_derivatives(derivative, into)
 
     def _step_derivatives(self, membership: Array | None, out: Array) -> None:
         """By a step's log odds, the score is P(reach it) * stop - P(end in it), given the data."""

@@ -15,10 +15,11 @@ from cedcli.model.blocks import distinct_rows
 from cedcli.model.families.base import Family, Ranks
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
-from cedcli.model.probit import Probit
+from cedcli.model.probit import FinerProbit, Probit, Steps
 
 CHUNK_CELLS = 16_000  # draw-person pairs that stay in cache
 CHUNK_PEOPLE = 4_000
+MANY_PROFILES = 400  # of covariates; over so many, the quick probit's errors of 0.00001 cancel
 
 Pool = Array  # a row for each stratum that is seen in one group: it, and its cell
 
@@ -36,10 +37,15 @@ def chunks(count: int, size: int) -> list[slice]:
 def strata_chances(posterior: Posterior, parameters: Parameters, design: Array) -> Array:
     """(stratum, draw, person) in a new cluster, for the first rows of a (column, person) design."""
     steps = slice(posterior.mixture.steps)
-    predictors = parameters.coefficients[steps, :, : len(design)] @ design
+    probit: type[Steps]
+    coefficients, probit = parameters.coefficients[steps, :, : len(design)], Probit
+    if design.shape[1] >= MANY_PROFILES:
+        coefficients, probit = coefficients.astype(np.float32), FinerProbit
+    predictors = coefficients @ design
     # A normal cluster effect only flattens a probit.
     predictors /= np.sqrt(1 + posterior.layout.cluster_variances(parameters.values, steps, design))
-    return Probit(predictors).of_every_stratum()
+    with np.errstate(over="ignore"):
+        return probit(predictors).of_every_stratum()
 
 
 def draw_strata(
@@ -73,7 +79,7 @@ class SuperPopulation:
         self._posterior, baseline = posterior, posterior.mixture.design.baseline
         order, starts = distinct_rows(baseline)
         self._design = baseline[order[starts]].T.astype(np.float32, order="C")
-        self._weights = np.add.reduceat(weights[:, order], starts, axis=1)
+        self._weights = np.add.reduceat(weights[:, order], starts, axis=1).astype(np.float32)
 
     def _pieces(self, parameters: Parameters) -> Iterator[tuple[slice, Array, Array, Array]]:
         """Some draws and some people's design; their chances, and those times their weights."""
@@ -114,11 +120,11 @@ class SuperPopulation:
                 coefficients[:, some] @ design, spread, [each[:, some] for each in extras]
             )
             pooled = [
-                np.average(means[of_cell[own]], axis=0, weights=chances[strata] + 1e-300)[None]
+                np.average(means[of_cell[own]], axis=0, weights=chances[strata] + 1e-30)[None]
                 for strata, own in (pool.T for pool in pools)
             ]
             shares[:, some] += mass.sum(axis=-1)
-            totals[:, some] += mass @ np.vstack([means, *pooled], dtype=float).transpose(1, 2, 0)
+            totals[:, some] += mass @ (np.vstack([means, *pooled]) if pools else means).transpose(1, 2, 0)
         columns = np.r_[of_cell, len(cells) + np.arange(len(pools))]
         return StratumMeans(shares, totals[..., columns] / shares[..., None])
 

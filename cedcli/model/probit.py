@@ -60,6 +60,10 @@ def probit_log_odds(predictor: Array) -> tuple[Array, Array]:
     return np.copysign(near - far, predictor), slope
 
 
+def _times(reached: Array | None, chance: Array) -> Array:
+    return chance if reached is None else reached * chance
+
+
 class Steps(ABC):
     def __init__(self, predictors: Array) -> None:
         self._predictors = predictors
@@ -73,17 +77,24 @@ class Steps(ABC):
     @abstractmethod
     def slope(self) -> Array: ...
 
+    def both(self, step: int) -> tuple[Array, Array]:
+        return self.stop(step), self.go(step)
+
     def probabilities(self, strata: tuple[int, ...], first: int = 0) -> list[Array]:
         """The chance of ending in each of these strata, for people who reach step `first`."""
         count, result = len(self._predictors), []
         reached = None  # None while it is certain
         for step in range(first, strata[-1] + 1):
-            if step in strata and step < count:
-                result.append(self.stop(step) if reached is None else reached * self.stop(step))
-            elif step in strata:
+            if step == count:
                 result.append(ONE if reached is None else reached)
-            if step < strata[-1]:
-                reached = self.go(step) if reached is None else reached * self.go(step)
+            elif step == strata[-1]:
+                result.append(_times(reached, self.stop(step)))
+            elif step in strata:
+                stop, go = self.both(step)
+                result.append(_times(reached, stop))
+                reached = _times(reached, go)
+            else:
+                reached = _times(reached, self.go(step))
         return result
 
     def of_every_stratum(self) -> Array:
@@ -101,6 +112,12 @@ class Probit(Steps):
 
     def go(self, step: int) -> Array:
         return ndtr(self._predictors[step])
+
+    def both(self, step: int) -> tuple[Array, Array]:
+        """From one call, which is most of an exact density's cost. The smaller keeps its digits."""
+        predictor = self._predictors[step]
+        signed, stops = np.copysign(ndtr(-abs(predictor)), predictor), np.signbit(predictor)
+        return stops + signed, ~stops - signed
 
     def slope(self) -> Array:
         return probit_log_odds(self._predictors)[1]

@@ -13,6 +13,7 @@ from cedcli.sampling.convergence import RHAT_LIMIT
 ROUND = 50  # iterations
 WARM_UP_ROUND = 60  # the longest window of the usual warm-up
 START, SAMPLING = -1, len(WINDOWS)  # the stages before and after the windows
+WARM_UP_DRAWS = 1600  # of a group's chains together; more teach the metric little
 DEFAULT_TARGET_ESS = 1000
 FIXED_LENGTH_ESS = 400  # asked of a run whose length was given, and its target not
 MOST_STORED = 250_000_000  # numbers: 2 GB
@@ -97,7 +98,7 @@ def make_plan(
     chains = mcmc.chains or 2 * group_size
     count = max(2, -(-chains // group_size))
     groups = tuple(len(range(index, chains, count)) for index in range(count))
-    warmup = mcmc.warmup or lengths.warmup
+    warmup = mcmc.warmup or min(lengths.warmup, WARM_UP_DRAWS // groups[0])
     room = MOST_STORED // (chains * columns)
     for key, asked in (("draws", mcmc.draws), ("max_draws", mcmc.max_draws)):
         if asked and asked > room:

@@ -14,9 +14,9 @@ from cedcli.sampling.metric import Metric, from_draws
 from cedcli.sampling.modes import within_walking_distance
 from cedcli.sampling.target import Target
 
-PATH = 2.0  # in whitened units
+PATH = 2.2  # in whitened units
 NORMAL_PATH = 1.5  # a quarter turn: any longer, and a normal target's squares mix more slowly
-LONGEST_PATH = 8.0
+LONGEST_PATH, SLOWEST_PACE = 8.0, 0.5
 CHANCE_EXCESS = 6.0  # three standard errors of a variance, from draws worth half their number
 FEWEST_DRAWS = 10
 WELL_TRODDEN = 2  # walks each way in one window
@@ -61,15 +61,22 @@ class Lesson(NamedTuple):
     atlas: Atlas
     successor: Array  # each earlier mode's new number; -1 if it was given up
     path: float
+    pace: Array
 
 
-def _path_length(target: Target, metric: Metric, position: Array) -> float:
-    """Longer where the posterior is wider than the metric says."""
+def _path(target: Target, metric: Metric, position: Array) -> tuple[float, Array]:
+    """Its length, and each shared coordinate's pace along it.
+
+    The path suits the direction in which the posterior most exceeds the metric. At full pace the
+    others would swing to their mirror image, which leaves their squares where they were.
+    """
     ratio = position[:, : metric.shared].var(axis=0) / metric.covariance.diagonal()
     path, widest = PATH, ratio.max()
     if target.nearly_normal:  # the largest of many variances is high by chance alone
         path, widest = NORMAL_PATH, widest - CHANCE_EXCESS / np.sqrt(len(position))
-    return min(path * float(max(widest, 1)) ** 0.75, LONGEST_PATH)
+    widest = float(max(widest, 1))
+    own = metric.whiten_shared(position).var(axis=0).clip(1, widest) / widest
+    return min(path * widest**0.75, LONGEST_PATH), np.maximum(own**0.6, SLOWEST_PACE)
 
 
 def _too_few(position: Array) -> bool:
@@ -154,4 +161,4 @@ def learn(
         successor[modes] = index
     modes, metric = max(live, key=lambda each: len(draws(each[0])))
     atlas = Atlas(density, [metric for _, metric in live])
-    return Lesson(atlas, successor, _path_length(target, metric, draws(modes)))
+    return Lesson(atlas, successor, *_path(target, metric, draws(modes)))

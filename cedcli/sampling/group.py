@@ -38,6 +38,7 @@ class Group:
     # What a window that is under way has seen so far.
     history: History | None = None
     log_steps: tuple[float, ...] = ()
+    pace: Array | float = 1.0  # of each shared coordinate
 
     def keeping(self, count: int, first: int) -> "Group":
         """Without the chains that were there only for warm-up."""
@@ -73,8 +74,8 @@ class Runner:
             np.add.at(self._walks, (self._chains.mode, chains.mode), 1)
             if jump:
                 chains = jumps.jump(atlas, chains, generator)
-        step_size, path = self._group.step_size, self._group.path
-        self._chains, transition = hmc.transition(atlas, chains, step_size, path, generator)
+        tuning = self._group.step_size, self._group.path
+        self._chains, transition = hmc.transition(atlas, chains, *tuning, generator, self._group.pace)
         position = atlas.density.to_target(self._chains.position)
         return Draws(position, chains.mode, transition._asdict())
 
@@ -108,7 +109,7 @@ class Runner:
         return replace(self.group, step_size=step_size, log_steps=())
 
     def _learn(self, step_size: float, history: History, window: Window) -> Group:
-        atlas, successor, path = adaptation.learn(
+        atlas, successor, path, pace = adaptation.learn(
             self._target, self._atlas, history, window, self._generator
         )
         mode = successor[self._chains.mode]
@@ -124,7 +125,7 @@ class Runner:
         step_size = max(step_size, first_step_size(whitened) / 2)
         density = atlas.density
         return Group(
-            density.centring, density.bends, atlas.metrics, mode, whitened, step_size, path
+            density.centring, density.bends, atlas.metrics, mode, whitened, step_size, path, pace=pace
         )
 
 

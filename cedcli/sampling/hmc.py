@@ -14,7 +14,7 @@ from cedcli.sampling.atlas import Atlas, Chains
 DIVERGENT_ENERGY = 1000.0
 MOST_STEPS = 64
 STEP_JITTER = 0.3
-PATH_JITTER = 0.5
+PATH_JITTER = 0.3
 SLOWEST_SET = 0.5
 # The three-stage scheme of Blanes, Casas and Sanz-Serna (2014). For the same number of gradients
 # its energy error is far below the leapfrog's, which halves the cost on trials with many clusters.
@@ -58,7 +58,7 @@ def accepted(log_ratio: Array, generator: np.random.Generator) -> Array:
     return -generator.standard_exponential(len(log_ratio)) < log_ratio
 
 
-def _jitter(atlas: Atlas, chains: int, generator: np.random.Generator) -> Array:
+def _jitter(atlas: Atlas, chains: int, pace: Array | float, generator: np.random.Generator) -> Array:
     """A factor on the step size for each chain and coordinate."""
     # A chain in a tight corner gets out on one of its shorter steps.
     by_chain = generator.uniform(1 - STEP_JITTER, 1 + STEP_JITTER, (chains, 1))
@@ -67,15 +67,15 @@ def _jitter(atlas: Atlas, chains: int, generator: np.random.Generator) -> Array:
     metric = atlas.metrics[0]
     sets, _, clusters = metric.factors.shape
     by_set = generator.uniform(SLOWEST_SET, 1, (chains, sets)).repeat(clusters, axis=1)
-    return by_chain * np.hstack([np.ones((chains, metric.shared)), by_set])
+    return by_chain * np.hstack([np.full((chains, metric.shared), pace), by_set])
 
 
 def transition(
-    atlas: Atlas, chains: Chains, step_size: float, path: float, generator: np.random.Generator
+    atlas: Atlas, chains: Chains, step_size: float, path: float, generator: np.random.Generator, pace: Array | float = 1.0
 ) -> tuple[Chains, Transition]:
     length = path * generator.uniform(1 - PATH_JITTER, 1 + PATH_JITTER)
     steps = int(min(max(round(length / step_size / len(DRIFTS)), 1), MOST_STEPS))
-    jitter = _jitter(atlas, len(chains.mode), generator)
+    jitter = _jitter(atlas, len(chains.mode), pace, generator)
     # A path is often only two steps long, so rounding it up would overshoot by far.
     step = (min(len(DRIFTS) * step_size, length / steps) * jitter).astype(np.float32)
     momentum = generator.standard_normal(chains.whitened.shape, np.float32)

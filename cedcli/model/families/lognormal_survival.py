@@ -28,7 +28,7 @@ class CensoredLognormal(SurvivalDistribution):
 
     def log_density(self, values: Array) -> Array:
         score, log_odds, _ = self._at(values[0])
-        hazard = np.maximum(log_odds, 0) + np.log1p(np.exp(-abs(log_odds)))
+        hazard = np.maximum(log_odds, 0) + np.log(1 + np.exp(-abs(log_odds)))
         return (values[1] - 1) * hazard - values[1] * (0.5 * score * score + np.log(self._sd))
 
     def derivatives(self, values: Array, weight: Array | None, out: Array) -> list[Array]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cedcli.arrays import Array, capped
+from cedcli.arrays import ONE, Array, capped
 from cedcli.model.families.base import Distribution, Extra, summed, weighted
 from cedcli.model.families.counts import CountDistribution, log_rising
 from cedcli.model.families.poisson import Poisson, exposed
@@ -16,6 +16,8 @@ class NegativeBinomialDistribution(CountDistribution):
         self._shape = shape
         self._log_odds = capped(predictor - np.log(shape))  # of one more event
         self._odds = np.exp(self._log_odds)
+        self._total = self._odds + ONE
+        self._log_total = np.log(self._total) if predictor.itemsize == 4 else np.log1p(self._odds)
         self._rising: tuple[Array, Array] | None = None
 
     def _terms(self, values: Array) -> tuple[Array, Array]:
@@ -32,18 +34,18 @@ class NegativeBinomialDistribution(CountDistribution):
 
     def log_density(self, values: Array) -> Array:
         result = self._log_odds * values + self._terms(values)[0]
-        result -= (values + self._shape) * np.log1p(self._odds)
+        result -= (values + self._shape) * self._log_total
         return result
 
     def derivatives(self, values: Array, weight: Array | None, out: Array) -> list[Array]:
-        np.divide(values - self._shape * self._odds, 1 + self._odds, out=out)
-        by_shape = self._terms(values)[1] - np.log1p(self._odds) - out / self._shape
+        np.divide(values - self._shape * self._odds, self._total, out=out)
+        by_shape = self._terms(values)[1] - self._log_total - out / self._shape
         weighted(out, weight)
         return [summed(by_shape, weight)]
 
     def recursion(self) -> tuple[Array, Array, Array]:
-        chance = self._odds / (1 + self._odds)
-        return np.exp(-self._shape * np.log1p(self._odds)), chance, (self._shape - 1) * chance
+        chance = self._odds / self._total
+        return np.exp(-self._shape * self._log_total), chance, (self._shape - 1) * chance
 
     def in_scipy(self, people: Array) -> Any:
         from scipy.stats import nbinom

@@ -28,8 +28,9 @@ def _normal_nodes(widest: float) -> list[tuple[float, float]]:
 def mean_probability(log_odds: Array, spread: Array) -> Array:
     against = capped_exp(-log_odds)
     result, term = np.zeros_like(against), np.empty_like(against)
-    for node, weight in _normal_nodes(float(spread.max())):
-        factor = capped_exp(spread * node)
+    nodes, weights = zip(*_normal_nodes(float(spread.max())), strict=True)
+    factors = capped_exp(np.multiply.outer(np.array(nodes, spread.dtype), spread))
+    for factor, weight in zip(factors, weights, strict=True):
         np.add(against, factor, out=term)
         result += np.divide(weight * factor, term, out=term)
     return result
