@@ -124,7 +124,9 @@ class SuperPopulation:
                 for strata, own in (pool.T for pool in pools)
             ]
             shares[:, some] += mass.sum(axis=-1)
-            totals[:, some] += mass @ (np.vstack([means, *pooled]) if pools else means).transpose(1, 2, 0)
+            totals[:, some] += mass @ (np.vstack([means, *pooled]) if pools else means).transpose(
+                1, 2, 0
+            )
         columns = np.r_[of_cell, len(cells) + np.arange(len(pools))]
         return StratumMeans(shares, totals[..., columns] / shares[..., None])
 

@@ -14,6 +14,7 @@ from cedcli.model.mixture import Mixture
 from cedcli.model.probit import FastProbit, FinerProbit, Probit
 
 STARTING_SD = 0.25
+MANY = 2_000  # people, who measure the sum of two variances far better than either
 VERY_MANY = 50_000  # people
 
 
@@ -141,5 +142,11 @@ class Posterior:
         }
 
     def ridges(self) -> list[Array]:
-        """Those that are seen mostly in each other's company."""
-        return [np.array(pair) for pair, part in self.mixed_pairs().items() if part > 0.8]
+        """Intercepts that are seen mostly in each other's company; a response's two SDs."""
+        pairs = [pair for pair, part in self.mixed_pairs().items() if part > 0.8]
+        common: dict[str, int] = {}  # each part's first SD
+        for at, each in enumerate(self.layout.parameters[self.layout.sds]):
+            common.setdefault(each.part, at)
+            if each.role == "stratum_cluster_sd" and self.mixture.people >= MANY:
+                pairs.append((common[each.part], at))
+        return [np.array(pair) for pair in pairs]

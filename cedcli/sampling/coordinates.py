@@ -14,11 +14,9 @@ class Coordinates:
         self._shared = slice(target.shared)
         self._set_to_sd = np.eye(target.shared, dtype=np.float32)[target.set_sd]
 
-    def _forward(self, position: Array, shrinkage: Array | None) -> tuple[Array, Array | None]:
-        """The target's position, and the slopes of the bends."""
+    def _bent(self, position: Array) -> tuple[Array, Array | None]:
+        """A copy with the target's shared parameters, and the slopes of the bends."""
         result, slope = position.copy(), None
-        if shrinkage is not None:
-            effects_of(self._target, result)[:] *= shrinkage
         if len(self.bends.weights):
             shift, slope = self.bends.shift(position[:, self._shared])
             result[:, self._shared] += shift
@@ -27,8 +25,14 @@ class Coordinates:
     def _shrinkage(self, position: Array) -> Array:
         return self.centring.shrinkage(self._target.cluster_sds(position)[0])
 
+    def _forward(self, position: Array) -> tuple[Array, Array]:
+        """The target's position, and each effect's shrinkage."""
+        result = self._bent(position)[0]
+        effects_of(self._target, result)[:] *= (shrinkage := self._shrinkage(result))
+        return result, shrinkage
+
     def to_target(self, position: Array) -> Array:
-        return self._forward(position, self._shrinkage(position))[0]
+        return self._forward(position)[0]
 
     def from_target(self, position: Array) -> Array:
         result = position.astype(float)
@@ -37,24 +41,23 @@ class Coordinates:
         return result
 
     def log_density(self, position: Array) -> Array:
-        shrinkage = self._shrinkage(position)
-        jacobian = np.log(shrinkage).sum(axis=(1, 2))
-        return self._target.log_density(self._forward(position, shrinkage)[0]) + jacobian
+        original, shrinkage = self._forward(position)
+        return self._target.log_density(original) + np.log(shrinkage).sum(axis=(1, 2))
+
+    def _force_with_effects(self, original: Array) -> Array:
+        target = self._target
+        (sds, stretch), effects = target.cluster_sds(original), effects_of(target, original)
+        effects *= (shrinkage := self.centring.shrinkage(sds))
+        force = target.force(original)
+        by_effect = effects_of(target, force)
+        by_sd = self.centring.by_sd(sds, shrinkage, effects, by_effect)
+        force[:, self._shared] += (by_sd * stretch) @ self._set_to_sd
+        by_effect *= shrinkage
+        return force
 
     def force(self, position: Array) -> Array:
-        target, shrinkage = self._target, None
-        position = position.astype(np.float32, copy=False)
-        if target.sets:
-            sds, stretch = target.cluster_sds(position)
-            shrinkage = self.centring.shrinkage(sds)
-        original, slope = self._forward(position, shrinkage)
-        force = target.force(original)
-        by_shared = force[:, self._shared]
+        original, slope = self._bent(position.astype(np.float32, copy=False))
+        force = (self._force_with_effects if self._target.sets else self._target.force)(original)
         if slope is not None:
-            by_shared += self.bends.by_difference(slope, by_shared)
-        if shrinkage is not None:
-            by_effect = effects_of(target, force)
-            by_sd = self.centring.by_sd(sds, shrinkage, effects_of(target, original), by_effect)
-            by_shared += (by_sd * stretch) @ self._set_to_sd
-            by_effect *= shrinkage
+            force[:, self._shared] += self.bends.by_difference(slope, force[:, self._shared])
         return force

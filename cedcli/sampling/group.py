@@ -75,7 +75,9 @@ class Runner:
             if jump:
                 chains = jumps.jump(atlas, chains, generator)
         tuning = self._group.step_size, self._group.path
-        self._chains, transition = hmc.transition(atlas, chains, *tuning, generator, self._group.pace)
+        self._chains, transition = hmc.transition(
+            atlas, chains, *tuning, generator, self._group.pace
+        )
         position = atlas.density.to_target(self._chains.position)
         return Draws(position, chains.mode, transition._asdict())
 
@@ -125,7 +127,14 @@ class Runner:
         step_size = max(step_size, first_step_size(whitened) / 2)
         density = atlas.density
         return Group(
-            density.centring, density.bends, atlas.metrics, mode, whitened, step_size, path, pace=pace
+            density.centring,
+            density.bends,
+            atlas.metrics,
+            mode,
+            whitened,
+            step_size,
+            path,
+            pace=pace,
         )
 
 

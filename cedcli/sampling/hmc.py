@@ -58,7 +58,9 @@ def accepted(log_ratio: Array, generator: np.random.Generator) -> Array:
     return -generator.standard_exponential(len(log_ratio)) < log_ratio
 
 
-def _jitter(atlas: Atlas, chains: int, pace: Array | float, generator: np.random.Generator) -> Array:
+def _jitter(
+    atlas: Atlas, chains: int, pace: Array | float, generator: np.random.Generator
+) -> Array:
     """A factor on the step size for each chain and coordinate."""
     # A chain in a tight corner gets out on one of its shorter steps.
     by_chain = generator.uniform(1 - STEP_JITTER, 1 + STEP_JITTER, (chains, 1))
@@ -71,7 +73,12 @@ def _jitter(atlas: Atlas, chains: int, pace: Array | float, generator: np.random
 
 
 def transition(
-    atlas: Atlas, chains: Chains, step_size: float, path: float, generator: np.random.Generator, pace: Array | float = 1.0
+    atlas: Atlas,
+    chains: Chains,
+    step_size: float,
+    path: float,
+    generator: np.random.Generator,
+    pace: Array | float = 1.0,
 ) -> tuple[Chains, Transition]:
     length = path * generator.uniform(1 - PATH_JITTER, 1 + PATH_JITTER)
     steps = int(min(max(round(length / step_size / len(DRIFTS)), 1), MOST_STEPS))

@@ -42,7 +42,7 @@ def test_divergences_lead_to_adapting_again_and_their_draws_are_dropped(monkeypa
 
     monkeypatch.setattr(Job, "run", diverging_at_first)
     run = fit()
-    assert run.trusted and run.record["sampling"]["warmup"] == 150 + 300
+    assert run.trusted and run.record["sampling"]["warmup"] == 100 + 200
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,9 @@
+# For ced calibrate --ranks: the default family, under exclusion for always-takers alone.
+data: {assignment: offered, uptake: took, outcome: y, covariates: [x]}
+assumptions: {exclusion: [always_taker], homogeneity: [4b, 5b]}
+estimands: {population: [super, finite]}
+mcmc: {warmup: 50, draws: 40, target_ess: 100}
+simulation:
+  people: 160
+  shares: {never_taker: 0.3, complier: 0.45, always_taker: 0.25}
+  outcome: {means: 2, family: lognormal}
