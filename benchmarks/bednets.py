@@ -18,6 +18,12 @@ ROLES = {  # the data section of a config
     "trials": "household_size",
     "covariates": COVARIATES,
 }
+RACE = {  # the config whose model and priors the peers are given
+    "data": ROLES | {"path": "trial.csv"},
+    "model": {"family": "binomial", "slopes": "by_stratum", "cluster_effects": "shared"},
+    "priors": {"outcome": {"intercept": "normal(0, 2)"}},
+    "mcmc": {"target_ess": 2000},
+}
 CENTRES, SCALES = np.array([6, 0.5, 42, 8]), np.array([3, 1, 11, 4])
 UPTAKE = np.array([[0, 0], [0, 1], [1, 1]])  # by stratum and arm
 

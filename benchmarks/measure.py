@@ -15,18 +15,18 @@ class Cost(NamedTuple):
     output: str
 
 
-def process(*arguments: object) -> Cost:
+def process(*arguments: object, allowed: tuple[int, ...] = (0, 3)) -> Cost:
     started = time.perf_counter()
     words = [sys.executable, *map(str, arguments)]
     child = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     output = child.stdout.read()
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 3):
+    if child.returncode not in allowed:
         raise RuntimeError(output)
     cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - started
     return Cost(wall, cpu, usage.ru_maxrss / 1024, child.returncode, output)
 
 
-def command(*arguments: object) -> Cost:
-    return process("-m", "cedcli", *arguments)
+def command(*arguments: object, allowed: tuple[int, ...] = (0, 3)) -> Cost:
+    return process("-m", "cedcli", *arguments, allowed=allowed)

@@ -102,9 +102,12 @@ def summary(results: pd.DataFrame) -> pd.Series:
 if __name__ == "__main__":
     parser = study.options(__doc__, repeats=13)
     parser.add_argument("part", choices=["main", "gaussian", "others"])
+    parser.add_argument("--exclusion", choices=["with", "without"], help="only those splits")
     given = parser.parse_args()
+    wanted = {"with": [True], "without": [False]}.get(given.exclusion, [False, True])
+    chosen = [each for each in cases(given.part, given.repeats) if each["exclusion"] in wanted]
     path = given.results / f"placebo_{given.part}.jsonl"
-    results = study.run_all(analyse, cases(given.part, given.repeats), path, given.workers)
+    results = study.run_all(analyse, chosen, path, given.workers)
     print(summary(results).to_string(), end="\n\n")
     for keys in (["trial", "outcome"], ["by_cluster"], SETTINGS):
         print(results.groupby(keys)[list(results)].apply(summary).to_string(), end="\n\n")

@@ -31,12 +31,6 @@ PEERS = {
     "nutpie, diagonal": partial(in_pymc.run, low_rank=False),
     "CmdStan": in_stan.run,
 }
-CONFIG = {
-    "data": bednets.ROLES | {"path": "trial.csv"},
-    "model": {"family": "binomial", "slopes": "by_stratum", "cluster_effects": "shared"},
-    "priors": {"outcome": {"intercept": "normal(0, 2)"}},
-    "mcmc": {"target_ess": 2000},
-}
 AXES = {"chain_axis": 0, "draw_axis": 1}
 
 
@@ -44,7 +38,7 @@ def run_ced(trial: pd.DataFrame, seed: int) -> tuple[dict[str, float], np.ndarra
     """Its ESS is the smallest of all that it reports, effects included."""
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "race.yaml")
-        config.write_text(yaml.safe_dump(CONFIG))
+        config.write_text(yaml.safe_dump(bednets.RACE))
         trial.to_csv(Path(folder, "trial.csv"), index=False)
         cost = command("fit", config, "--set", f"mcmc.seed={seed}", "--output", config.parent / "r")
         run = cedcli.load_run(config.parent / "r")

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 import study
 import yaml
-from timings import command
+from measure import command
 
 import cedcli
 
@@ -57,10 +57,7 @@ if __name__ == "__main__":
             for exclusion in ([], ["never_taker", "always_taker"]):
                 extra = {"assumptions": {"exclusion": exclusion}, "output": str(output)}
                 path.write_text(yaml.safe_dump(config_of(trial) | extra))
-                checking = command("check", str(path))[0]
-                seconds, _, status = command("fit", str(path), "--overwrite", "--quiet")
-                found = "" if status == 2 else describe(cedcli.load_run(output))
-                times = f"check {checking:.1f} s, fit {seconds:5.1f} s, exit {status}"
-                print(
-                    f"{trial:18} {'with' if exclusion else 'without':7} {times} {found}", flush=True
-                )
+                cost = command("fit", path, "--overwrite", "--quiet", allowed=(0, 2, 3))
+                found = "" if cost.status == 2 else describe(cedcli.load_run(output))
+                about = f"{trial:18} {'with' if exclusion else 'without':7}"
+                print(f"{about} {cost.wall:5.1f} s, exit {cost.status} {found}", flush=True)

@@ -1,94 +1,111 @@
-"""Time whole fits with default settings, through the command and through Python.
+"""Time every family, design, option and command, through the command line and through Python.
 
-    python benchmarks/timings.py [PEOPLE ...] [CASE ...]
+    python benchmarks/timings.py [CASE ...] [--people 500 5000]
 
-The trials are simulated, with 4 covariates and 25 people a cluster; the case `sequential` has two
-stages and no clusters. Memory is the peak of the command's largest process, or of this one if that
-is higher. Python's time leaves out imports, and takes a DataFrame.
+Trials come from `ced simulate`, with three strata, four covariates, 20 people a cluster and no
+exclusion. Times are wall-clock seconds with default settings; Python's leave out imports.
+Memory is the peak of the command's largest process.
 """
 
-import os
-import subprocess
-import sys
+import argparse
 import tempfile
-import time
 from pathlib import Path
 
-import bednets
-import numpy as np
-import pandas as pd
-import staged
+import real_trials
 import yaml
-from arviz_stats.base import array_stats  # noqa: F401  (so that no case pays for the import)
+from measure import command, process
 
 import cedcli
 
-CASES = {
-    "bernoulli": ("any_malaria", "bernoulli", "super"),
-    "bernoulli, finite": ("any_malaria", "bernoulli", "finite"),
-    "flexible": ("spending", "flexible", "super"),
-    "flexible, finite": ("spending", "flexible", "finite"),
-    "beta_binomial": ("malaria_cases", "beta_binomial", "super"),
-    "binomial": ("malaria_cases", "binomial", "super"),
-    "binomial, finite": ("malaria_cases", "binomial", "finite"),
-    "poisson": ("clinic_visits", "poisson", "super"),
-    "gaussian": ("haemoglobin", "gaussian", "super"),
+ROOT = Path(__file__).parents[1]
+CHANCES = {"never_taker": [0.4, 0.35], "complier": [0.45, 0.25], "always_taker": [0.2, 0.18]}
+AMOUNTS = {"never_taker": [2, 2.2], "complier": [2.4, 3.5], "always_taker": [3, 3.1]}
+IN_PYTHON = """
+import sys, time, warnings, cedcli.api, cedcli.runs.fitting
+warnings.simplefilter("ignore")
+config, run = sys.argv[1:]
+started = time.perf_counter()
+cedcli.{}
+print(time.perf_counter() - started)
+"""
+CALLS = {
+    "fit": "fit(config, output=run, quiet=True)",
+    "check": "summarize(cedcli.check(config))",
+    "summarize": "summarize(run)",
+    "sensitivity": "sensitivity(config, output=run, quiet=True)",
+    "report": "report(run)",
 }
 
 
-def simulate(people: int) -> pd.DataFrame:
-    trial = bednets.simulate(people, people // 25, seed=people + 1)
-    generator = np.random.default_rng(people)
-    risk = 0.03 * trial["km_to_clinic"] - 0.5 * trial["bought_nets"]
-    return trial.assign(
-        any_malaria=(trial["malaria_cases"] > 0).astype(int),
-        clinic_visits=generator.poisson(np.exp(0.5 + risk)),
-        haemoglobin=generator.normal(12 - risk, 1).round(1),
-        spending=(generator.lognormal(2 + risk, 1) - 3).clip(0).round(2),
-    )
+def family(name: str, means: dict = AMOUNTS, **more: object) -> dict:
+    truth = {"simulation.outcome.family": name, "simulation.outcome.means": means}
+    return truth | {"model.family": name} | more
 
 
-def command(*arguments: str) -> tuple[float, float, int]:
-    """Seconds, peak megabytes and exit status."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "cedcli", *arguments], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    return time.perf_counter() - started, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)
+SKEWED = family("lognormal") | {"model.family": None}
+SURVIVAL = {"data.event": "died", "estimands.horizon": 2}
+CASES = {
+    "default": SKEWED,  # which is flexible
+    "finite population": SKEWED | {"estimands.population": "finite"},
+    "subgroups": SKEWED | {"estimands.subgroups": ["woman", {"x1": [-0.5, 0.5]}]},
+    "50 covariates": SKEWED | {"data.covariates": ["woman", *(f"x{at}" for at in range(1, 50))]},
+    "sequential": {},
+    "bernoulli": family("bernoulli", CHANCES),
+    **{
+        name: family(name, CHANCES, **{"data.trials": "n"})
+        for name in ("binomial", "beta_binomial")
+    },
+    **{name: family(name) for name in ("gaussian", "poisson", "negative_binomial", "gamma")},
+    **{name: family(name) for name in ("lognormal", "ordinal")},
+    **{name: family(name, CHANCES, **SURVIVAL) for name in ("weibull", "lognormal_survival")},
+}
+REAL = ("oregon", "kansas_city")
 
 
-def make_case(people: int, name: str) -> tuple[pd.DataFrame, dict]:
-    if name == "sequential":
-        return staged.simulate(staged.Scenario(), people, people), staged.config(staged.Scenario())
-    outcome, family, population = CASES[name]
-    data = {**bednets.ROLES, "outcome": outcome}
-    return simulate(people), {
-        "data": data | {"trials": "household_size" if "binomial" in family else None},
-        "model": {"family": family},
+def write_trial(name: str, people: int, folder: Path) -> Path:
+    if name in REAL:
+        (folder / "real.yaml").write_text(yaml.safe_dump(real_trials.config_of(name)))
+        return folder / "real.yaml"
+    config = {
+        "data": {"cluster": "site", "assignment": "z", "uptake": "d", "outcome": "y"}
+        | {"covariates": ["woman", "x1", "x2", "x3"]},
         "assumptions": {"homogeneity": ["4b", "5b"]},
-        "estimands": {"population": population},
+        "simulation": {
+            "clusters": people // 20,
+            "cluster_size": [10, 30],
+            "shares": {"never_taker": 0.3, "complier": 0.5, "always_taker": 0.2},
+            "covariates": {"woman": {"share": 0.5}},
+            "uptake": {"icc": 0.05, "slopes": {"x1": 0.3, "woman": 0.3}},
+            "outcome": {"icc": 0.05, "slopes": {"x1": 0.2, "x2": 0.3}},
+        },
     }
+    overrides = CASES[name]
+    if name == "sequential":
+        config, overrides = ROOT / "configs/therapy_simulated.yaml", {"simulation.people": people}
+    cedcli.simulate(config, overrides=overrides, output=folder)
+    return folder / "simulated.yaml"
 
 
-def time_case(folder: Path, trial: pd.DataFrame, config: dict) -> str:
-    trial.to_csv(folder / "trial.csv", index=False)
-    config["data"]["path"], config["output"] = "trial.csv", str(folder / "run")
-    (folder / "trial.yaml").write_text(yaml.safe_dump(config))
-    seconds, megabytes, status = command(
-        "fit", str(folder / "trial.yaml"), "--overwrite", "--quiet"
-    )
-    summarize = command("summarize", config["output"])[0]
-    started = time.perf_counter()
-    cedcli.fit(config, trial, overwrite=True, quiet=True)
-    python = time.perf_counter() - started
-    return f"{seconds:9.1f} {python:9.1f} {summarize:9.1f} {megabytes:7.0f} {status:5}"
+def time_step(step: str, config: Path) -> str:
+    """The two ways in have a run folder each."""
+    run, in_python = config.parent / "command", config.parent / "python"
+    words = {"check": [config], "summarize": [run], "report": [run]}
+    cost = command(step, *words.get(step, [config, "--output", run, "--quiet"]))
+    seconds = float(process("-c", IN_PYTHON.format(CALLS[step]), config, in_python).output)
+    return f"{cost.wall:8.1f} {seconds:7.1f} {cost.megabytes:6.0f} {cost.status:4}"
 
 
 if __name__ == "__main__":
-    print(f"{'':27}  ced fit    Python summarize      MB  exit")
-    with tempfile.TemporaryDirectory() as scratch:
-        for people in [int(each) for each in sys.argv[1:] if each.isdigit()] or (500, 5_000):
-            for name in [each for each in sys.argv[1:] if not each.isdigit()] or CASES:
-                figures = time_case(Path(scratch), *make_case(people, name))
-                print(f"{people:8,} {name:18}{figures}", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=[*CASES, *REAL])
+    parser.add_argument("--people", type=int, nargs="+", default=[500, 5000])
+    given = parser.parse_args()
+    print(f"{'':40} command  Python     MB exit")
+    for name in given.cases:
+        for people in [0] if name in REAL else given.people:
+            with tempfile.TemporaryDirectory() as scratch:
+                config = write_trial(name, people, Path(scratch))
+                for step in CALLS if name == "default" else ["fit"]:
+                    print(
+                        f"{name:20}{people or '':>7} {step:12}{time_step(step, config)}", flush=True
+                    )

@@ -3,7 +3,7 @@ data: {cluster: village, assignment: offered, uptake: took, outcome: y, trials: 
 model: {family: binomial}
 assumptions: {homogeneity: [4b, 5b]}
 estimands: {population: [super, finite]}
-mcmc: {warmup: 50, draws: 30, target_ess: 100}
+mcmc: {warmup: 60, target_ess: 150, max_draws: 200}
 simulation:
   clusters: 16
   cluster_size: [5, 15]

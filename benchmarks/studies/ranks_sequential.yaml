@@ -9,7 +9,7 @@ model: {family: bernoulli}
 estimands:
   population: [super, finite]
   regimes: {rescue: [treat, {treat_if: mid, below: 0}]}
-mcmc: {warmup: 50, draws: 40, target_ess: 100}
+mcmc: {warmup: 60, target_ess: 150, max_draws: 200}
 simulation:
   people: 160
   shares: {never_taker: 0.25, complier: 0.55, always_taker: 0.2}

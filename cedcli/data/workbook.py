@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import re
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
@@ -14,6 +15,9 @@ from cedcli.data.cells import HEADER_SEARCH, MOST_BYTES, Cells, Request, Table, 
 from cedcli.errors import InputError, listing, suggestion
 from cedcli.jobs.allotment import require_memory
 from cedcli.text import fold
+
+MOST_CELLS = 100_000_000
+EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 
 
 class _Sheet(NamedTuple):
@@ -43,13 +47,31 @@ def _read_sheet(sheet: Any, names: Collection[str]) -> _Sheet:
     return _Sheet(max(merits), top, rows)
 
 
+def _check_size(path: Path, archive: zipfile.ZipFile) -> None:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MOST_BYTES:
+        raise InputError(f"{path} unpacks to over {MOST_BYTES:,} bytes, the limit.")
+    require_memory(2 * size, f"Reading {path}", "save it as CSV")
+    # The reader makes room for every cell up to the last, however few of them are filled.
+    for name in archive.namelist():
+        with archive.open(name) as member:
+            corner = EXTENT.search(member.read(4096))
+        if corner and int(corner[2]) * _column_number(corner[1]) > MOST_CELLS:
+            raise InputError(
+                f"{path} has a sheet that reaches {(corner[1] + corner[2]).decode()}, which is "
+                f"over the limit of {MOST_CELLS:,} cells. Delete the empty rows and columns before "
+                "that cell, or save the table as CSV."
+            )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[::-1]))
+
+
 def workbook_table(path: Path, names: Collection[str], title: str | None) -> Table:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > MOST_BYTES:
-            raise InputError(f"{path} unpacks to over {MOST_BYTES:,} bytes, the limit.")
-        require_memory(2 * size, f"Reading {path}", "save it as CSV")
+            _check_size(path, archive)
     with CalamineWorkbook.from_path(path) as book:
         titles = [each for each in book.sheet_names if fold(title or each) == fold(each)]
         if title and not titles:

@@ -22,8 +22,7 @@ class MainFit:
     @cached_property
     def rows(self) -> dict[Effect, Any]:
         """Less any that the verdict withheld."""
-        pairs = zip(self.run.keys, self.run.effects.itertuples(), strict=True)
-        return {effect: row for effect, row in pairs if pd.notna(row.mean)}
+        return {effect: row for effect, row in self.run.rows.items() if pd.notna(row.mean)}
 
     @cached_property
     def draws(self) -> Draws:

@@ -1,6 +1,7 @@
 """What the data of every design have in common, and the reading of it."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from cedcli.data.covariates import Covariate
 from cedcli.data.outcome import Outcome
 from cedcli.designs.randomization import ARMS, Groups
 from cedcli.designs.regressors import Regressors
+from cedcli.designs.uptake import UPTAKE
+from cedcli.model import shares
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Participants:
     def design_columns(self) -> dict[str, Array]:
         blocks = self.regressors.blocks.values()
         return self.covariate_columns | {k: v for each in blocks for k, v in each.columns.items()}
+
+    def first_uptake(self, types: Sequence[str]) -> shares.Uptake:
+        """`types` are the strata's, at that stage."""
+        unit = self.cluster.codes if self.cluster else np.arange(len(self.arm))
+        return shares.Uptake(self.arm, self.uptake, np.array([UPTAKE[e] for e in types]).T, unit)
 
     def _later_columns(self) -> dict[str, Array]:
         """Those that a design adds, with NaN where they are missing."""

@@ -27,8 +27,11 @@ def _receive(number: int, _: object) -> None:
 @contextmanager
 def stopping_on_signals() -> Iterator[None]:
     """Each raises KeyboardInterrupt. Under `nohup`, a closed terminal still does not."""
-    immune = signal.getsignal(STOPPING[-1]) == signal.SIG_IGN and STOPPING[-1].name == "SIGHUP"
-    earlier = {each: signal.signal(each, _receive) for each in STOPPING[: -1 if immune else None]}
+    earlier = {
+        each: signal.signal(each, _receive)
+        for each in STOPPING
+        if (each.name, signal.getsignal(each)) != ("SIGHUP", signal.SIG_IGN)
+    }
     try:
         yield
     finally:

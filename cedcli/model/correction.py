@@ -16,6 +16,11 @@ from cedcli.model.tilt import Tilts
 FEWEST_DEGREES = 2
 
 
+def model_weight(people: Array, units: Array) -> Array:
+    """Against the residuals of so many effective people, in so many effective clusters."""
+    return np.maximum(MODEL_PEOPLE / (people + MODEL_PEOPLE), 1 / np.maximum(units, 1) ** 2)
+
+
 class Correction:
     """For new clusters, a cluster's errors go together. For the trial's own, they do not."""
 
@@ -82,19 +87,20 @@ class Correction:
             doubt = self._degrees / generator.chisquare(self._degrees, shape)
             error *= np.sqrt(doubt[..., self._arm])
         units = mass**2 / (apart[2] + np.vecdot(sizes, sizes) + TINY)
-        model = np.maximum(MODEL_PEOPLE / (people + MODEL_PEOPLE), 1 / np.maximum(units, 1) ** 2)
+        model = model_weight(people, units)
         # The part of the posterior's variance that the correction cancels, it has to put back.
         return (1 - model) * mean + np.sqrt(1 - model**2) * error / mass, mass, tilts.result()
 
     def __call__(
-        self, parameters: Parameters, seen: Array, generator: np.random.Generator
+        self, parameters: Parameters, seen: Array, gaps: Array, generator: np.random.Generator
     ) -> tuple[Array, Array]:
         """What to add to each cell's mean, on the family's working scale; and each group's tilts.
 
         The first, and `seen`, each cell's share of recorded outcomes, are (average, draw, cell).
+        `gaps` are (average, draw, group), and count as further residuals.
         """
         residuals, mass, tilts = self._by_group(parameters, generator)
-        return cell_offsets(self._response.groups, residuals, mass, seen), tilts
+        return cell_offsets(self._response.groups, residuals + gaps, mass, seen), tilts
 
 
 def cell_offsets(

@@ -96,6 +96,13 @@ class SuperPopulation:
         strata = len(self._posterior.mixture.strata)
         return np.zeros((len(self._weights), len(parameters.values), strata, columns))
 
+    def shares(self, parameters: Parameters) -> Array:
+        """(average, draw, stratum)"""
+        totals = self._zeros(parameters, 1)[..., 0]
+        for some, _, _, mass in self._pieces(parameters):
+            totals[:, some] += mass.sum(axis=-1)
+        return totals
+
     def covariates(self, parameters: Parameters) -> Array:
         """(average, draw, stratum, design column): each one's total over each stratum."""
         totals = self._zeros(parameters, len(self._design))

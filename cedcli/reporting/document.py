@@ -114,6 +114,7 @@ def fill(
     table.levels.setdefault(column, accounts[column].level)
     for line in (line for block in blocks for line in block.lines):
         by_unit[line.unit].append(spread_of(rows.get(line.effect)))
+    usual = {unit: decimals_for(spreads) for unit, spreads in by_unit.items()}
     for block in (block for block in blocks if block.lines):
         section = table.sections.setdefault(block.title, Section())
         if block.basis:
@@ -124,7 +125,7 @@ def fill(
                 for e in ([line] if by_row else block.lines)
                 if e.unit == line.unit
             )
-            decimals = reliable_decimals(decimals_for(by_unit[line.unit]), alike)
+            decimals = reliable_decimals(usual[line.unit], alike)
             decimals = enough_decimals(decimals, rows.get(line.effect))
             blank = Row(line.label, line.name, [Figures()] * len(accounts))
             own = section.rows.setdefault(line.effect, blank)

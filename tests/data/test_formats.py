@@ -155,3 +155,11 @@ def test_what_unpacks_past_the_limit_is_refused(monkeypatch):
     for path in ("trial.csv.gz", "trial.xlsx"):
         with pytest.raises(InputError, match="unpacks to over"):
             read(path=path)
+
+
+def test_a_stray_cell_far_out_in_a_workbook_is_refused_before_it_fills_the_memory():
+    book = write_sheets("trial.xlsx", Data=rows_of(FRAME))
+    book["Data"]["XFD100000"] = "stray"
+    book.save("trial.xlsx")
+    with pytest.raises(InputError, match="reaches XFD100000"):
+        read(path="trial.xlsx")

@@ -13,8 +13,9 @@ from cedcli.model import correction
 from cedcli.model.families.base import Options
 from cedcli.model.families.bins import Bins
 from cedcli.model.families.flexible import Flexible
-from cedcli.model.means import Means
-from tests.helpers import config_for, design_row, effect, posterior_of, scattered, simulate
+from cedcli.model.flexible_means import FlexibleMeans
+from cedcli.model.means import Request
+from tests.helpers import ROOT, config_for, design_row, effect, posterior_of, scattered, simulate
 from tests.model.test_posterior import check_gradient
 
 PLAIN = {"data": {"assignment": "z", "uptake": "d", "outcome": "y"}}
@@ -153,7 +154,7 @@ def test_divisions_fill_the_bounds_average_to_none_and_keep_the_groups_mean(monk
     layout, family = posterior.layout, posterior.mixture.responses[0].family
     position[:, layout.intercepts([0])] = stats.norm.ppf(0.3)
     position[:, layout.intercepts([1, 2, 3])] = family.typical_predictor
-    found = Means(posterior, np.full((1, 2000), 1 / 2000), family, None, 1)(
+    found = FlexibleMeans(posterior, Request(family, np.full((1, 2000), 1 / 2000)), None)(
         posterior.exact.unpack(position)[0], None, np.random.default_rng(0)
     )
     never_takers, compliers = found["super"].means[0, :, 0, 0], found["super"].means[0, :, 1, 2]
@@ -197,3 +198,15 @@ def test_with_clusters_the_itt_is_as_uncertain_as_the_clusters_make_it():
     design = design_row(run, "ITT", "all", "difference")
     design["se"] *= np.sqrt(19 / 17)  # the SD of a t distribution
     assert matches(effect(run, "ITT", "all"), design)
+
+
+def test_a_misfit_under_exclusion_leaves_the_shares_to_the_uptake():
+    """Left to the mixture, the compliers' share here is 0.017 too low, however large the trial."""
+    larger = {"simulation.people": 24_000}
+    trial = cedcli.simulate(ROOT / "benchmarks/studies/wrong_shape.yaml", overrides=larger)
+    short = {"mcmc.chains": 4, "mcmc.warmup": 40, "mcmc.draws": 30, "estimands.population": "super"}
+    with pytest.warns(cedcli.UntrustedRunWarning):
+        run = cedcli.fit(trial.config, trial.data, overrides=short, workers=1, quiet=True)
+    row, wald = effect(run, "share"), design_row(run, "ITT_uptake", "all", "difference")
+    assert abs(row["mean"] - wald["estimate"]) < wald["se"] < 0.017 / 2
+    assert 0.7 < row["sd"] / wald["se"] < 1.3

@@ -9,8 +9,10 @@ from cedcli.designs.effects import Key
 from cedcli.designs.encouragement.contrasts import Contrasts
 from cedcli.designs.encouragement.trial import Trial
 from cedcli.model.families.base import Family
+from cedcli.model.families.flexible import Flexible
+from cedcli.model.flexible_means import FlexibleMeans
 from cedcli.model.layout import Parameters
-from cedcli.model.means import Means
+from cedcli.model.means import Means, Request
 from cedcli.model.populations import StratumMeans
 from cedcli.model.posterior import Posterior
 
@@ -27,13 +29,17 @@ class EncouragementEffects:
             name: Contrasts(trial.strata, own, ratios=estimands.ratios)
             for name, own in usable.items()
         }
-        self._means = Means(
-            posterior,
-            trial.regressors.averaging.table(),
+        request = Request(
             family,
+            trial.regressors.averaging.table(),
             self._contrasts["finite"].wanted if "finite" in estimands.population else None,
             estimands.outcome_correlation,
             self._contrasts["super"].pools,
+        )
+        self._means = (
+            FlexibleMeans(posterior, request, trial.first_uptake(trial.strata.names))
+            if isinstance(family, Flexible)
+            else Means(posterior, request)
         )
         self.keys = {name: each.keys for name, each in self._contrasts.items()}
         # If being recorded depends on the stratum, the recorded outcomes' ITT is another quantity.

@@ -19,6 +19,7 @@ from cedcli.model.families.base import Family
 from cedcli.model.families.flexible import Flexible
 from cedcli.model.layout import Parameters
 from cedcli.model.posterior import Posterior
+from cedcli.model.shares import ShareCorrection, in_place_of
 
 
 def _is_corrected(config: Config, trial: Trial, measurement: Measurement) -> bool:
@@ -73,6 +74,11 @@ class SequentialEffects:
             if not posterior.mixture.well_specified
         }
 
+        self._shares = None
+        if self._corrections and config.assumptions.compliance == "constant":
+            self._shares = ShareCorrection(
+                posterior, averages, trial.first_uptake(trial.strata.at(0))
+            )
         blank = np.ones((1, len(trial.strata.names))), np.ones((1, len(targets)))
         keys = [(*key, "") for key, _ in self._each(*blank)]
         self.keys: dict[str, list[Key]] = {"super": keys, "finite": keys}
@@ -155,10 +161,13 @@ class SequentialEffects:
     ) -> dict[str, Array]:
         shares, means, _ = self._means(self._super(parameters, generator))
         offsets = self._offsets(parameters, shares, generator)
+        if self._shares:
+            shares = self._shares(parameters, shares, generator)
         values = {"super": self._values(shares, means + offsets)}
         if strata is not None:
-            shares, means, seen = self._means(self._finite(parameters, strata, generator))
-            values["finite"] = self._values(shares, means + self._finite_offsets(offsets, seen))
+            own, means, seen = self._means(self._finite(parameters, strata, generator))
+            own = in_place_of(own, shares) if self._shares else own
+            values["finite"] = self._values(own, means + self._finite_offsets(offsets, seen))
         return values
 
     def rest_on_separation(self) -> set[Key]:
