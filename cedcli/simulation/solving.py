@@ -1,202 +1,146 @@
 """The parameters under which a model has the stated shares, means and ICCs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
 
 from cedcli.arrays import Array
 from cedcli.config import simulation as stated
 from cedcli.config.load import Settings
-from cedcli.designs.averaging import Averaging
 from cedcli.errors import InputError
-from cedcli.model.families.base import Family, Options
+from cedcli.model.families.base import Options
 from cedcli.model.families.binomial import Bernoulli
 from cedcli.model.layout import Layout
 from cedcli.model.mixture import Mixture, Response
-from cedcli.model.probit import Probit
+from cedcli.simulation.roots import Law, even_scores
 
 POINTS = 40_000  # people over whom intermediates are averaged
-REACH = 40.0  # of an intercept on a link's scale
 EMPTY = 1e-9  # the share of a stratum that the model has and the truth has not
 
 
-def _even_scores(count: int) -> Array:
-    return ndtri((np.arange(count) + 0.5) / count)
-
-
-def _root(excess: Callable[[float], float], low: float, high: float, refusal: str) -> float:
-    if not excess(low) < 0 < excess(high):
-        raise InputError(refusal)
-    return brentq(excess, low, high, xtol=1e-10)
-
-
-def _intercept(family: Family, mean: Callable[[float], float], goal: float, place: str) -> float:
-    wanted = (goal - family.location) / family.scale
-    reach = 1e15 if family.linear else REACH
-    refusal = f"{place}: the {family.name} family cannot have a mean of {goal:g}."
-    return _root(lambda at: mean(at) - wanted, -reach, reach, refusal)
-
-
-def _cluster_sd(
-    family: Family, extras: list[Array], trials: float | None, goal: float, icc: float, place: str
-) -> float:
-    """The one that gives this ICC, on the outcome's own scale, among people of one mean."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(15)
-    weights, scores = weights / weights.sum(), np.tile(_even_scores(2000), (len(nodes), 1))
-    sizes = None if trials is None else np.full(scores.shape[1], trials)
-    each_node = [each.repeat(len(nodes), axis=0) for each in extras]
-
-    def excess(sd: float) -> float:
-        def mean(at: float) -> float:
-            return float(family.mean(np.full((1, 1), at), np.full((1, 1), sd), extras)[0, 0])
-
-        predictor = _intercept(family, mean, goal, place) + sd * nodes[:, None] + 0 * scores
-        values = family.summary(family.quantiles(predictor, sizes, each_node, scores))
-        between = np.cov(values.mean(axis=1), aweights=weights, ddof=0)
-        return float(between / (between + weights @ values.var(axis=1) + 1e-300)) - icc
-
-    high = 0.25
-    while icc and excess(high) < 0 and (family.linear or high < 4):
-        high *= 2
-    return icc and _root(
-        excess, 0, high, f"{place}: an ICC of {icc:g} is out of this mean's reach."
-    )
-
-
 class _Solver:
-    def __init__(
-        self, settings: Settings, mixture: Mixture, layout: Layout, averaging: Averaging
-    ) -> None:
+    """The strata come first, and then each response in the order of time."""
+
+    def __init__(self, settings: Settings, mixture: Mixture, layout: Layout, weight: Array) -> None:
         assert settings.config.simulation
         self._stated, self._origins = settings.config.simulation, settings.origins
         self._mixture, self._layout = mixture, layout
         self.values = np.zeros(len(layout.parameters))
         copies = -(-POINTS // mixture.people) if mixture.responses[1:] else 1
         self._design = np.tile(mixture.design.matrix.T, copies)
-        self._weight = np.tile(averaging.weight, copies)
+        self._weights = [np.tile(weight, copies)]  # times each stratum's chance, once known
         self._generator = np.random.default_rng(0)
         self._drawn: dict[tuple[int, str], Array] = {}  # each intermediate, by column and cell
 
     def _place(self, *key: str) -> str:
         return self._origins.describe("simulation", *key)
 
-    def _sd(self, part: str) -> Array:
-        return np.array(
-            [each.part == part and each.role == "cluster_sd" for each in self._layout.parameters]
-        )
+    def _set(self, part: str, role: str, value: float) -> None:
+        own = [(each.part, each.role) == (part, role) for each in self._layout.parameters]
+        self.values[own] = value
 
-    def _predictor(self, predictor: int, design: Array) -> Array:
-        return self.values @ self._layout.coefficient_loading[:, predictor] @ design
-
-    def _set_slopes(self, predictor: int, slopes: Mapping[str, float]) -> None:
-        """Through the parameters that are this predictor's alone."""
-        own = {
-            self._mixture.design.names[each.column - 1]: at
-            for at, each in enumerate(self._layout.parameters)
+    def _with_slopes(self, predictor: int, slopes: Mapping[str, float], design: Array) -> Array:
+        """Set them, through the parameters that are this predictor's alone. Returns its values."""
+        layout, names = self._layout, self._mixture.design.names
+        own = {  # a stratum of one cell has two for each column, and one will do
+            names[each.column - 1]: (at, each.unit)
+            for at, each in enumerate(layout.parameters)
             if each.column and each.predictors == (predictor,)
         }
         for name, slope in slopes.items():
-            self.values[own[name]] = slope / self._layout.parameters[own[name]].unit
+            self.values[own[name][0]] = slope / own[name][1]
+        return self.values @ layout.coefficient_loading[:, predictor] @ design
 
-    def strata(self) -> Array:
-        """Returns each (stratum, person)'s chance."""
-        uptake, names, place = self._stated.uptake, self._mixture.strata, self._place("uptake")
-        shares = np.array([self._stated.shares.get(name, EMPTY) for name in names])
-        probit = Bernoulli(np.arange(2.0), None, Options("probit"))
-        sd = _cluster_sd(probit, [], None, 1 - shares[0], uptake.icc, place) if names[1:] else 0
-        self.values[self._sd("strata")], reached = sd, self._weight
-        steps = np.zeros((self._mixture.steps, len(reached)))
-        for step in range(len(steps)):
-            self._set_slopes(step, uptake.slopes)
-            rest, flattening = self._predictor(step, self._design), np.hypot(1, sd)
-
-            def going_on(at: float, rest: Array = rest, weights: Array = reached) -> float:
-                return float(np.average(ndtr((at + rest) / np.hypot(1, sd)), weights=weights))
-
-            goal = shares[step + 1 :].sum() / shares[step:].sum()
-            self.values[self._layout.intercepts([step])] = at = _intercept(
-                probit, going_on, goal, place
+    def strata(self) -> None:
+        uptake, steps = self._stated.uptake, self._mixture.steps
+        shares = np.array([self._stated.shares.get(name, EMPTY) for name in self._mixture.strata])
+        law = Law(Bernoulli(np.arange(2.0), None, Options("probit")), [], self._place("uptake"))
+        sd = law.cluster_sd(uptake.icc, 1 - shares[0]) if steps else 0
+        self._set("strata", "cluster_sd", sd)
+        for step in range(steps):
+            rest, reached = (
+                self._with_slopes(step, uptake.slopes, self._design),
+                self._weights.pop(),
             )
-            steps[step] = (at + rest) / flattening
-            reached = reached * ndtr(steps[step])
-        return Probit(steps).of_every_stratum() * self._weight
+            going_on = shares[step + 1 :].sum() / shares[step:].sum()
+            intercept = law.intercept(going_on, sd, rest, reached)
+            self.values[self._layout.intercepts([step])] = intercept
+            chance = law.means(intercept + rest, sd)
+            self._weights += [reached * (1 - chance), reached * chance]
 
-    def _in_cell(self, cells: stated.ByCell, cell: str, *key: str) -> float:
+    def _in_cell(self, cells: stated.ByCell, cell: str, key: tuple[str, ...]) -> float | None:
         """A stage at which someone was not randomized counts as one without treatment."""
         stratum, history = cell.removesuffix(")").replace("-", "0").split("(")
+        stratum = stratum if stratum in self._stated.shares else "complier"
         own = cells.get(stratum, cells.get(stated.EVERY, {}))
-        if stratum not in self._stated.shares:
-            return self._in_cell(cells, f"complier({history})", *key)
-        for name in own:
-            if name != stated.EVERY and (len(name) != len(history) or name.strip("01")):
+        for name in own.keys() - {stated.EVERY}:
+            if len(name) != len(history) or name.strip("01"):
                 raise InputError(f"{self._place(*key)}: '{name}' is not a history like {history}.")
-        if (
-            found := own.get(
-                history, own.get(stated.EVERY, 0 if key[-2:-1] == ("slopes",) else None)
-            )
-        ) is None:
-            raise InputError(f"{self._place(*key)}: give one for {stratum}, under {history}.")
-        return found
+        return own.get(history, own.get(stated.EVERY))
 
-    def _extras(self, response: Response, given: stated.Response) -> list[Array]:
-        """Every cell has the same."""
-        family, layout = response.family, self._layout
+    def _means(self, response: Response, cells: stated.ByCell, key: tuple[str, ...]) -> list[float]:
+        means = []
+        for cell in response.cells:
+            if (mean := self._in_cell(cells, cell.name, key)) is None:
+                raise InputError(f"{self._place(*key)}: give one for {cell.name}.")
+            means.append(mean)
+        return means
+
+    def _law(self, index: int, given: stated.Response, place: str) -> Law:
+        """Every cell has the same dispersion. A censored time's mean is stated as its survival."""
+        response, layout = self._mixture.responses[index], self._layout
+        family = response.family
         known = {"variance": (given.sd / family.scale) ** 2, "width": 1} | given.model_dump()
-        for at, each in enumerate(layout.parameters):
-            if each.part == response.name and any(each.role == e.name for e in family.extras):
-                self.values[at] = known[each.role]
-        first = layout.cell_predictors[self._mixture.responses.index(response)][:1]
-        return [each[0] for each in layout.extras_of(self.values[None], family, first)]
+        for extra in family.extras:
+            self._set(response.name, extra.name, known[extra.name])
+        extras = layout.extras_of(self.values[None], family, layout.cell_predictors[index][:1])
+        return Law([*family.scales().values()][-1], [each[0] for each in extras], place)
 
-    def response(self, index: int, chances: Array) -> None:
-        response, design = self._mixture.responses[index], self._mixture.design
+    def _design_under(self, cell: str) -> Array:
+        """With the intermediates that its history leads to."""
+        design = self._design.copy()
+        for (column, earlier), values in self._drawn.items():
+            if cell.startswith(earlier.removesuffix(")")):
+                design[column] = values
+        return design
+
+    def _draw(self, name: str, cell: str, law: Law, predictor: Array, sd: float) -> None:
+        family, design = law.family, self._mixture.design
+        noise, scores = (self._generator.permutation(even_scores(len(predictor))) for _ in range(2))
+        values = family.quantiles((predictor + sd * noise)[None], None, law.extras, scores[None])[0]
+        (column,) = design.columns([name])
+        values = family.location + family.scale * values
+        self._drawn[column, cell] = (values - design.centre[column - 1]) / design.scale[column - 1]
+
+    def response(self, index: int) -> None:
+        response = self._mixture.responses[index]
         name = response.name.partition(".")[2]
         key = ("intermediates", name) if name else ("outcome",)
         given = self._stated.intermediates[name] if name else self._stated.outcome
-        family, place = [*response.family.scales().values()][-1], self._place(*key, "means")
-        extras, regressions = self._extras(response, given), self._layout.cell_predictors[index]
-        means = [self._in_cell(given.means, cell.name, *key, "means") for cell in response.cells]
-        trials = (
-            None if response.trials is None else np.quantile(response.trials, 0.5, method="lower")
-        )
+        law = self._law(index, given, self._place(*key))
+        means = self._means(response, given.means, (*key, "means"))
         typical = means[[cell.name.startswith("complier(") for cell in response.cells].index(True)]
-        sd = _cluster_sd(family, extras, trials, typical, given.icc, place)
-        self.values[self._sd(response.name)] = sd
-        for cell, regression, goal in zip(response.cells, regressions, means, strict=True):
+        trials = (
+            None if response.trials is None else np.sort(response.trials)[len(response.trials) // 2]
+        )
+        self._set(response.name, "cluster_sd", sd := law.cluster_sd(given.icc, typical, trials))
+        regressions = self._layout.cell_predictors[index]
+        for cell, regression, mean in zip(response.cells, regressions, means, strict=True):
             slopes = {
-                k: self._in_cell(v, cell.name, *key, "slopes", k) for k, v in given.slopes.items()
+                column: self._in_cell(cells, cell.name, (*key, "slopes", column)) or 0
+                for column, cells in given.slopes.items()
             }
-            self._set_slopes(regression, slopes)
-            columns = self._design.copy()
-            for (column, earlier), values in self._drawn.items():
-                if cell.name.startswith(earlier.removesuffix(")")):
-                    columns[column] = values
-            rest = self._predictor(regression, columns)[None]
-
-            def mean(
-                at: float, rest: Array = rest, weights: Array = chances[cell.stratum]
-            ) -> float:
-                each = family.mean(at + rest, np.full((1, 1), sd), extras)
-                return float(np.average(each[0], weights=weights))
-
-            at = self.values[self._layout.intercepts([regression])] = _intercept(
-                family, mean, goal, place
-            )
+            rest = self._with_slopes(regression, slopes, self._design_under(cell.name))
+            intercept = law.intercept(mean, sd, rest, self._weights[cell.stratum])
+            self.values[self._layout.intercepts([regression])] = intercept
             if name:
-                noise, scores = (
-                    self._generator.permutation(_even_scores(rest.size)) for _ in range(2)
-                )
-                values = family.quantiles(at + rest + sd * noise, None, extras, scores[None])[0]
-                (column,) = design.columns([name])
-                values = family.location + family.scale * values - design.centre[column - 1]
-                self._drawn[column, cell.name] = values / design.scale[column - 1]
+                self._draw(name, cell.name, law, intercept + rest, sd)
 
 
-def solve(settings: Settings, mixture: Mixture, layout: Layout, averaging: Averaging) -> Array:
-    solver = _Solver(settings, mixture, layout, averaging)
-    chances = solver.strata()
+def solve(settings: Settings, mixture: Mixture, layout: Layout, weight: Array) -> Array:
+    """`weight` is how much each person counts in a mean."""
+    solver = _Solver(settings, mixture, layout, weight)
+    solver.strata()
     for index in range(len(mixture.responses)):
-        solver.response(index, chances)
+        solver.response(index)
     return solver.values

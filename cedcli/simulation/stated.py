@@ -163,7 +163,9 @@ def stated_world(settings: Settings, size: int | None) -> World:
         raise InputError(f"{place}: a trial of this size could not be analysed. {error}") from None
     mixture = study.mixture()
     layout = Layout(mixture)
-    values = partial(_fixed, solve(settings, mixture, layout, study.trial.regressors.averaging))
+    values = partial(
+        _fixed, solve(settings, mixture, layout, study.trial.regressors.averaging.weight)
+    )
     baseline = people.drop(columns=["", *filter(None, [config.data.cluster])])
     parts = Cohort.of(study.trial), Stated(config), values, plain_config(config)
     return World(study, mixture, layout, baseline, *parts, partial(_departed, stated.departure))

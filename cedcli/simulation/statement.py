@@ -87,7 +87,7 @@ def _names(config: Config, stated: Simulation) -> Iterator[Fault]:
     yield from _unknown(("intermediates",), [*stated.intermediates], declared, "in data.stages")
     for name in (each for each in declared if each not in stated.intermediates):
         yield ("intermediates",), f"give the means of {name}."
-    numbers = [name for name in data.covariates if name not in data.categorical]
+    numbers = [name for name in data.covariates if name not in (*data.categorical, data.block)]
     yield from _unknown(("uptake", "slopes"), [*stated.uptake.slopes], numbers, "a covariate")
     for key, name, given in _responses(stated):
         earlier = numbers + (declared[: declared.index(name)] if name in declared else declared)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import linregress
 
 import cedcli
 from cedcli.designs.baseline import intracluster_correlation
@@ -155,7 +156,7 @@ def test_any_plan_gives_a_trial_that_ced_reads(clusters, share, means, blocks):
         ("shares", {"complier": 0.5, "never_takr": 0.5}, "Did you mean 'never_taker'"),
         ("people", 100, "simulation.people: remove it"),
         ("clusters", 200_000, "over the limit"),
-        ("outcome.means", {"complier": [1, 2]}, "give one for never_taker, under 0"),
+        ("outcome.means", {"complier": [1, 2]}, "give one for never_taker(0)"),
         ("outcome.means", {"all": {"00": 1}}, "'00' is not a history"),
         ("outcome.means", [1, 2, 3], "one for each arm"),
         ("outcome.shape", 2, "the gaussian family has none"),
@@ -181,3 +182,13 @@ def test_the_samples_are_what_the_command_writes(name, tmp_path):
     with pytest.raises(cedcli.InputError, match="exists"):
         cedcli.simulate(ROOT / f"configs/{name}.yaml", output="new", overrides={"mcmc.seed": 2})
     assert np.isfinite(pd.read_csv("new/truth.csv")["truth"]).all()
+
+
+def test_slopes_are_for_each_unit_of_a_covariate_in_every_stratum():
+    data = cedcli.simulate(
+        ROOT / "configs/therapy_simulated.yaml", overrides={"simulation.people": 20_000}
+    ).data
+    for offered in (0, 1):  # those who defy it are of one stratum
+        own = data.query(f"offered_1 == {offered} != attended_1")
+        fit = linregress(own["baseline"], own["week_6"])
+        assert abs(fit.slope - 0.6) < 4 * fit.stderr < 0.3
