@@ -151,3 +151,11 @@ def test_a_value_far_in_the_tail_keeps_its_rank(name):
     values = np.array([30.0, 120.0, 5.0])
     scores = ranks.normal_score(values, np.random.default_rng(0))
     np.testing.assert_allclose(ranks.quantile(scores), values)
+
+
+@pytest.mark.parametrize("name", ["bernoulli", "poisson", "negative_binomial"])
+def test_a_far_score_of_a_count_that_is_all_but_surely_zero_is_zero(name):
+    family, extras = FAMILIES[name](np.arange(2.0), None, Options()), [np.ones((1, 1))]
+    predictor, score = np.array([[-60.0, -10.0]]), np.full((1, 2), 7.0)
+    found = family.quantiles(predictor, None, extras[: len(family.extras)], score)
+    assert found[0, 0] == 0 < found[0, 1]

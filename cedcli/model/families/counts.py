@@ -109,7 +109,7 @@ class CountDistribution(Distribution):
             reached = reaches(guess, among)
             enough[among[reached]], short[among[~reached]] = guess[reached], guess[~reached]
             # Counts too large for neighbours to differ as floats are as close as they can get.
-            among = among[enough[among] - short[among] > 1 + 1e-15 * short[among]]
+            among = among[enough[among] - short[among] > 1 + 1e-15 * abs(short[among])]
             low, high = short[among], enough[among]
             guess = np.where(np.isinf(high), low + stride, np.floor((low + high) / 2))
             guess = np.where(low < 0, np.maximum(guess, high - stride), guess)
