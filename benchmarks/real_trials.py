@@ -60,4 +60,5 @@ if __name__ == "__main__":
                 cost = command("fit", path, "--overwrite", "--quiet", allowed=(0, 2, 3))
                 found = "" if cost.status == 2 else describe(cedcli.load_run(output))
                 about = f"{trial:18} {'with' if exclusion else 'without':7}"
-                print(f"{about} {cost.wall:5.1f} s, exit {cost.status} {found}", flush=True)
+                spent = f"{cost.wall:5.1f} s {cost.megabytes:4.0f} MB"
+                print(f"{about} {spent}, exit {cost.status} {found}", flush=True)
