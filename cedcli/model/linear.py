@@ -8,6 +8,8 @@ from cedcli.model.layout import Layout, Parameters
 # With few clusters, columns that mark them cost less than the calls that they replace.
 MOST_MARKED = 60
 MOST_MARKED_CELLS = 30_000
+# Each run has a fixed cost, so many short ones are summed faster by a sparse product.
+MANY_RUNS, SHORT_RUN = 200, 8
 
 
 class ClusterRuns:
@@ -18,9 +20,18 @@ class ClusterRuns:
         self.sizes = np.bincount(cluster - cluster[0])
         self._starts = np.cumsum(self.sizes) - self.sizes
         self._absent = np.flatnonzero(self.sizes == 0)
+        self._marks = None
+        if len(self.sizes) > max(MANY_RUNS, len(cluster) / SHORT_RUN):
+            from scipy.sparse import csr_array
+
+            places = cluster - cluster[0], np.arange(len(cluster))
+            self._marks = csr_array((np.ones(len(cluster), np.float32), places))
 
     def totals(self, values: Array) -> Array:
         """Sums over the last of three axes, for the clusters that this block spans."""
+        if self._marks is not None:
+            sums = self._marks @ values.reshape(-1, values.shape[2]).T
+            return np.ascontiguousarray(sums.T).reshape(*values.shape[:2], len(self.sizes))
         sums = np.add.reduceat(values, self._starts, axis=2)
         if len(self._absent):  # reduceat gives an empty run its neighbour's first element
             sums[..., self._absent] = 0

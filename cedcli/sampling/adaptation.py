@@ -16,6 +16,7 @@ from cedcli.sampling.target import Target
 
 PATH = 2.2  # in whitened units
 NORMAL_PATH = 1.5  # a quarter turn: any longer, and a normal target's squares mix more slowly
+FITTED_PATH = 1.9  # the most that a coordinate travels if the metric fits it
 LONGEST_PATH, SLOWEST_PACE = 8.0, 0.5
 CHANCE_EXCESS = 6.0  # three standard errors of a variance, from draws worth half their number
 FEWEST_DRAWS = 10
@@ -75,8 +76,10 @@ def _path(target: Target, metric: Metric, position: Array) -> tuple[float, Array
     if target.nearly_normal:  # the largest of many variances is high by chance alone
         path, widest = NORMAL_PATH, widest - CHANCE_EXCESS / np.sqrt(len(position))
     widest = float(max(widest, 1))
-    own = metric.whiten_shared(position).var(axis=0).clip(1, widest) / widest
-    return min(path * widest**0.75, LONGEST_PATH), np.maximum(own**0.6, SLOWEST_PACE)
+    path = min(path * widest**0.75, LONGEST_PATH)
+    own = metric.whiten_shared(position).var(axis=0).clip(1, widest)
+    pace = np.maximum((own / widest) ** 0.6, SLOWEST_PACE)
+    return path, np.minimum(pace, FITTED_PATH * own**2 / path)
 
 
 def _too_few(position: Array) -> bool:

@@ -25,3 +25,15 @@ def test_a_stuck_chain_cannot_outweigh_the_true_mode():
     window = adaptation.WINDOWS[3]
     lesson = adaptation.learn(posterior, Atlas(density, [true, false]), history, window, generator)
     assert lesson.successor.tolist() == [0, 1]
+
+
+def test_one_wide_direction_does_not_swing_the_others_to_their_mirror_image():
+    posterior = posterior_of(config_for(), simulate())
+    generator = np.random.default_rng(0)
+    metric = find_modes(posterior, generator)[0]
+    whitened = generator.standard_normal((4000, len(metric.centre)))
+    whitened[:, 0] *= 2
+    path, pace = adaptation._path(posterior, metric, metric.centre + metric.offset(whitened))
+    turns = path * pace / (2 * np.pi)
+    assert turns[0] > 0.75
+    assert 0.25 <= turns[1:].min() <= turns[1:].max() < 0.375
