@@ -57,6 +57,19 @@ class History(NamedTuple):
     position: Array  # in the target's own coordinates
     walks: Array  # (from mode, to mode): how often a chain got there without a jump
 
+    def stuck(self, chains: int) -> Array:
+        """Which chains never moved, although others in their mode did.
+
+        A chain that starts on a cliff can refuse every step, and so shrink those of all the rest.
+        """
+        position, mode = self.position[:, 0].reshape(-1, chains), self.mode[-chains:]
+        still = (position == position[0]).all(axis=0) & (len(position) >= FEWEST_DRAWS)
+        return still & np.isin(mode, mode[~still])
+
+    def without(self, chains: Array) -> "History":
+        rows = np.resize(~chains, len(self.mode))
+        return History(self.mode[rows], self.position[rows], self.walks)
+
 
 class Lesson(NamedTuple):
     atlas: Atlas

@@ -111,12 +111,14 @@ class Runner:
         return replace(self.group, step_size=step_size, log_steps=())
 
     def _learn(self, step_size: float, history: History, window: Window) -> Group:
+        stuck = history.stuck(len(self._chains.mode))
+        history = history.without(stuck)
         atlas, successor, path, pace = adaptation.learn(
             self._target, self._atlas, history, window, self._generator
         )
-        mode = successor[self._chains.mode]
+        mode = np.where(stuck, -1, successor[self._chains.mode])
         position = self._atlas.density.to_target(self._chains.position)
-        # Chains in a mode that is given up start again from draws in the others.
+        # Chains that are stuck, or in a mode that is given up, start again from others' draws.
         stranded = np.flatnonzero(mode < 0)
         if len(stranded):
             usable = np.flatnonzero(successor[history.mode] >= 0)

@@ -1,6 +1,7 @@
 import numpy as np
 
-from cedcli.sampling import adaptation
+from cedcli.jobs.workers import numerics
+from cedcli.sampling import adaptation, group
 from cedcli.sampling.atlas import Atlas
 from cedcli.sampling.bends import Bends
 from cedcli.sampling.centring import Centring
@@ -37,3 +38,28 @@ def test_one_wide_direction_does_not_swing_the_others_to_their_mirror_image():
     turns = path * pace / (2 * np.pi)
     assert turns[0] > 0.75
     assert 0.25 <= turns[1:].min() <= turns[1:].max() < 0.375
+
+
+def test_a_chain_on_a_cliff_starts_again_and_leaves_the_step_size_alone():
+    posterior = posterior_of(config_for("weibull"), simulate("weibull", people=1000))
+    steps = []
+    for distance in (0, 100):
+        generator = np.random.default_rng(0)
+        with numerics():
+            chains = group.start(posterior, find_modes(posterior, generator)[:1], 8, generator)
+            chains.whitened[0, : posterior.shared] -= distance
+            for window in adaptation.WINDOWS:
+                runner = group.Runner(posterior, chains, generator)
+                chains = runner.warm_up(adaptation.Stretch(window, 20, 0, 20), 0.9)
+        assert abs(chains.whitened).max() < 10
+        steps.append(chains.step_size)
+    assert steps[1] > steps[0] / 2
+
+
+def test_a_chain_is_stuck_only_beside_others_that_move_in_its_mode():
+    position = np.random.default_rng(0).standard_normal((12, 4, 2))
+    position[:, [1, 3]] = position[0, [1, 3]]
+    history = adaptation.History(np.tile([0, 0, 0, 1], 12), np.vstack(position), np.zeros((2, 2)))
+    stuck = history.stuck(4)
+    assert stuck.tolist() == [False, True, False, False]
+    assert np.array_equal(history.without(stuck).position, np.vstack(position[:, ~stuck]))
