@@ -23,11 +23,11 @@ SCRIPT = """\
 
 cd {directory} || exit 2
 
+trap 'near_limit=yes; kill -USR1 $!' USR1
+trap 'kill -TERM $!' TERM
 # In the background, because bash would otherwise hold signals back until it ended.
 {command} &
 ced=$!
-trap 'near_limit=yes; kill -USR1 $ced' USR1
-trap 'kill -TERM $ced' TERM
 while kill -0 $ced 2>/dev/null; do wait $ced; done
 wait $ced
 status=$?
