@@ -43,7 +43,7 @@ def plan_fit(
     overrides: Mapping[str, object] | None,
     output: str | Path | None,
     overwrite: bool,
-) -> "Fit":
+) -> Fit:
     from cedcli.runs.fitting import Fit  # only a fit needs the sampler's libraries
 
     folder = None if output is None else Path(output)
@@ -90,7 +90,7 @@ def fit_shard(
         carry_out(plan, part, worker_count(workers), progress)
 
 
-def plan_sensitivity(fit: "Fit", data: pd.DataFrame | None) -> "Sensitivity":
+def plan_sensitivity(fit: Fit, data: pd.DataFrame | None) -> Sensitivity:
     from cedcli.departures.running import Sensitivity
 
     return Sensitivity(fit, data)
@@ -134,7 +134,7 @@ def simulate(
     workers: int | None = None,
     overwrite: bool = False,
     quiet: bool = False,
-) -> "SimulatedTrial":
+) -> SimulatedTrial:
     """A synthetic trial: its `data`, its `truth`, and a `config` that fits it.
 
     The truth is the config's `simulation` section or, without one, a draw from a fit of its data.
@@ -159,7 +159,7 @@ def plan_calibration(
     replicates: int,
     ranks: bool,
     **grid: Sequence[int],
-) -> "Calibrating":
+) -> Calibrating:
     from cedcli.calibration.running import Calibrating
 
     settings, folder = load_settings(config, overrides), None if output is None else Path(output)
@@ -180,7 +180,7 @@ def calibrate(
     shard: str | None = None,
     overwrite: bool = False,
     quiet: bool = False,
-) -> "Calibration | None":
+) -> Calibration | None:
     """Simulate and fit many trials. The result's `table` has bias, coverage and power.
 
     `clusters` or `people` are the sizes for a power curve. With `ranks`, the truths come from the

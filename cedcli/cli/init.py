@@ -41,7 +41,7 @@ def _ask(question: str, optional: bool, check: Callable[[str], object]) -> str:
             return answer.strip()
 
 
-def _drafted(roles: "Roles", config: Path) -> bytes:
+def _drafted(roles: Roles, config: Path) -> bytes:
     """Only a config that reads its data is written."""
     from cedcli.config.load import load_settings, overridden
     from cedcli.designs.choice import read_study

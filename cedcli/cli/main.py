@@ -59,7 +59,7 @@ def main(
 app.command()(init.init)
 
 
-def _show(runs: "list[Run]", text: object) -> None:
+def _show(runs: list[Run], text: object) -> None:
     print(text)
     if not all(run.trusted for run in runs):
         raise typer.Exit(UNTRUSTED)

@@ -60,7 +60,7 @@ def _send(submission: Submission, *, dry_run: bool) -> None:
 
 
 def _submit(
-    plan: "Shardable",
+    plan: Shardable,
     context: typer.Context,
     tasks: str,
     most_shards: int | None = None,

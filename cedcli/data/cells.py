@@ -34,19 +34,19 @@ class Cells(NamedTuple):
     mark: str = ""  # the decimal one, if the numbers were text in the file
 
     @classmethod
-    def of_text(cls, codes: Array, values: Iterable[str]) -> "Cells":
+    def of_text(cls, codes: Array, values: Iterable[str]) -> Cells:
         merged, text = pd.factorize(np.fromiter(map(str.strip, values), object))
         return cls(merged[codes], text, np.full(len(text), np.nan), np.zeros(len(text), bool))
 
     @classmethod
-    def of_anything(cls, codes: Array, values: list[Any]) -> "Cells":
+    def of_anything(cls, codes: Array, values: list[Any]) -> Cells:
         cells = cls.of_text(np.arange(len(values)), map(as_text, values))
         numbers = [at for at, value in enumerate(values) if isinstance(value, float)]
         cells.stored[cells.codes[numbers]] = [values[at] for at in numbers]
         return cells._replace(codes=cells.codes[codes])
 
     @classmethod
-    def of_series(cls, series: pd.Series, labels: Mapping[Any, str] | None = None) -> "Cells":
+    def of_series(cls, series: pd.Series, labels: Mapping[Any, str] | None = None) -> Cells:
         codes, found = pd.factorize(series)
         gap = [np.nan] * bool((codes < 0).any())
         codes = codes % (len(found) + len(gap))
@@ -72,7 +72,7 @@ class Cells(NamedTuple):
         """For each row."""
         return (np.isnan(self.stored) if self.text is None else self.text == "")[self.codes]
 
-    def take(self, rows: Array) -> "Cells":
+    def take(self, rows: Array) -> Cells:
         codes, kept = pd.factorize(self.codes[rows])
         text = None if self.text is None else self.text[kept]
         return Cells(codes, text, self.stored[kept], self.labelled[kept], self.mark)

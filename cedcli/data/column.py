@@ -68,7 +68,7 @@ class Column:
             return np.array([as_text(each) for each in self.cells.stored.tolist()], object)
         return self.cells.text
 
-    def take(self, rows: Array) -> "Column":
+    def take(self, rows: Array) -> Column:
         source = replace(self.source, rows=self.source.rows[rows])
         return replace(self, cells=self.cells.take(rows), source=source)
 

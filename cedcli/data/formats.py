@@ -40,7 +40,7 @@ def _library(path: Path) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         problem = f"{path} is damaged, locked by a password, or not a {path.suffix} file"

@@ -16,7 +16,7 @@ class Averaging(NamedTuple):
     weight: Array  # for each person, with a mean of 1
     subgroups: dict[str, Subgroups]  # by column
 
-    def over(self, rows: Array) -> "Averaging":
+    def over(self, rows: Array) -> Averaging:
         own = {name: each._replace(level=each.level[rows]) for name, each in self.subgroups.items()}
         return Averaging(self.weight[rows], own)
 

@@ -99,10 +99,10 @@ class Study(ABC):
         effects = {name: self._effects(posterior, family) for name, family in scales}
         return Estimands(self.config, self.trial, posterior, effects)
 
-    def varied(self, config: Config, trial: Participants | None = None) -> "Study":
+    def varied(self, config: Config, trial: Participants | None = None) -> Study:
         return type(self)(replace(self.settings, config=config), trial or self.trial)
 
-    def averaging_over(self, rows: Array) -> "Study":
+    def averaging_over(self, rows: Array) -> Study:
         """A copy that is good only for the `estimands` of a mixture of these rows."""
         study, regressors = copy.copy(self), self.trial.regressors
         regressors = regressors._replace(averaging=regressors.averaging.over(rows))

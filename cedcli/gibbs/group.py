@@ -25,7 +25,7 @@ class Group:
     proposals: Proposals
     history: Array | None = None  # what a window that is under way has seen so far
 
-    def keeping(self, count: int, first: int) -> "Group":
+    def keeping(self, count: int, first: int) -> Group:
         chosen = hamiltonian.kept(len(self.position), count, first)
         return replace(self, position=self.position[chosen])
 

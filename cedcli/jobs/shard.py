@@ -11,7 +11,7 @@ class Shard(NamedTuple):
     of: int
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str) -> Shard:
         match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
         if not match or not 1 <= int(match[1]) <= int(match[2]):
             raise InputError(

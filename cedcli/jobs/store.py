@@ -35,7 +35,7 @@ class Store:
     key: str
 
     @classmethod
-    def every(cls, folder: Path, command: str) -> "list[Store]":
+    def every(cls, folder: Path, command: str) -> list[Store]:
         paths = sorted((folder / CHECKPOINTS).glob(f"{command}-{'[0-9a-f]' * KEY_LENGTH}"))
         return [cls(folder, command, path.name[-KEY_LENGTH:]) for path in paths]
 

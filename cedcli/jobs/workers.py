@@ -48,7 +48,7 @@ def _serve(work: Work, pipe: Connection) -> None:
         with numerics():
             while True:
                 pipe.send(_attempt(work, pipe.recv()))
-    except (EOFError, OSError):  # the parent has gone
+    except EOFError, OSError:  # the parent has gone
         os._exit(1)
 
 
@@ -84,7 +84,7 @@ class Workers:
     def _watching(self, pipe: Connection) -> Iterator[None]:
         try:
             yield
-        except (EOFError, OSError):
+        except EOFError, OSError:
             process = self._processes[pipe]
             process.join()
             code = process.exitcode or 0

@@ -33,7 +33,7 @@ class Softplus(NamedTuple):
     knee: float
 
     @classmethod
-    def suited_to(cls, mixture: Mixture) -> "Softplus":
+    def suited_to(cls, mixture: Mixture) -> Softplus:
         reach = float(mixture.clusters**0.25 / np.sqrt(mixture.people))  # of an SD that is zero
         return cls(reach if 0 < reach < SHARPLY_MEASURED else USUAL_KNEE)
 
@@ -53,10 +53,10 @@ class Parameters(NamedTuple):
     coefficients: Array  # (predictor, chain, design column)
     effects: Array  # (chain, set, cluster)
 
-    def of(self, chains: slice) -> "Parameters":
+    def of(self, chains: slice) -> Parameters:
         return Parameters(self.values[chains], self.coefficients[:, chains], self.effects[chains])
 
-    def zeros(self) -> "Parameters":
+    def zeros(self) -> Parameters:
         return Parameters(*(np.zeros(each.shape, each.dtype) for each in self))
 
 

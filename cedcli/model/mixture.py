@@ -35,7 +35,7 @@ class Design:
         people: int,
         free: Collection[str] = (),
         later: Mapping[str, Array] = {},
-    ) -> "Design":
+    ) -> Design:
         columns = {**covariates, **later}
         matrix = np.ones((people, len(columns) + 1))
         centre, scale = np.empty(len(columns)), np.empty(len(columns))
@@ -106,7 +106,7 @@ class Mixture:
     first_share: float | None = None  # the first stratum's, the same for everyone
     pushed: int | None = None  # the stratum to whose outcome the last design column is added
 
-    def pushing(self, stratum: str, amounts: Array) -> "Mixture":
+    def pushing(self, stratum: str, amounts: Array) -> Mixture:
         """With each person's amount added to their outcome's predictor, if of that stratum."""
         old = self.design
         design = replace(

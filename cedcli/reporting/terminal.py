@@ -26,7 +26,7 @@ def columns(rows: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     gap = " " * (1 + (sum(widths) + 2 * len(widths) - 2 <= WIDTH))
     for first, *others in rows:
-        cells = map(str.rjust, others, widths[1:])
+        cells = map(str.rjust, others, widths[1:], strict=True)
         yield gap.join([printable(first).ljust(widths[0]), *cells])
 
 

@@ -40,7 +40,7 @@ def _write_group(
             group.create_variable(variable, tuple(coordinates), data=values)
 
 
-def write_draws(path: Path, samples: "Samples", labels: Labels) -> None:
+def write_draws(path: Path, samples: Samples, labels: Labels) -> None:
     draws = np.arange(samples.draws)
     effects, parameters = np.split(samples.quantities, [len(labels["effect"])], axis=2)
     content = io.BytesIO()  # HDF5 crashes the process if a write to disk fails

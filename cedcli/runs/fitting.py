@@ -50,7 +50,7 @@ class Fit:
         self._store = Store(self.folder, COMMAND, chains_key(self._description))
         self._earlier = self._look()
 
-    def again(self) -> "Fit":
+    def again(self) -> Fit:
         """As the folder now stands, and without overwriting."""
         return Fit(self.study, self.folder, overwrite=False)
 

@@ -53,7 +53,7 @@ class Run:
     parameters: pd.DataFrame
     design: pd.DataFrame
     record: dict[str, Any]
-    sensitivity: "Sensitivity | None" = None
+    sensitivity: Sensitivity | None = None
     interval: float | None = None  # of `effects` and `parameters`, if it is not the config's
 
     def __repr__(self) -> str:

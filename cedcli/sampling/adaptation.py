@@ -66,7 +66,7 @@ class History(NamedTuple):
         still = (position == position[0]).all(axis=0) & (len(position) >= FEWEST_DRAWS)
         return still & np.isin(mode, mode[~still])
 
-    def without(self, chains: Array) -> "History":
+    def without(self, chains: Array) -> History:
         rows = np.resize(~chains, len(self.mode))
         return History(self.mode[rows], self.position[rows], self.walks)
 
@@ -85,10 +85,10 @@ def _path(target: Target, metric: Metric, position: Array) -> tuple[float, Array
     others would swing to their mirror image, which leaves their squares where they were.
     """
     ratio = position[:, : metric.shared].var(axis=0) / metric.covariance.diagonal()
-    path, widest = PATH, ratio.max()
+    path, widest = PATH, float(ratio.max())
     if target.nearly_normal:  # the largest of many variances is high by chance alone
         path, widest = NORMAL_PATH, widest - CHANCE_EXCESS / np.sqrt(len(position))
-    widest = float(max(widest, 1))
+    widest = max(widest, 1)
     path = min(path * widest**0.75, LONGEST_PATH)
     own = metric.whiten_shared(position).var(axis=0).clip(1, widest)
     pace = np.maximum((own / widest) ** 0.6, SLOWEST_PACE)

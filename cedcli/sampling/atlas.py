@@ -27,7 +27,7 @@ class Chains(NamedTuple):
     log_shares: Array  # (chain, mode): each mode's part in it
     force: Array  # by the whitened coordinates
 
-    def where(self, chosen: Array, other: "Chains") -> "Chains":
+    def where(self, chosen: Array, other: Chains) -> Chains:
         """These chains where `chosen`, the other ones elsewhere."""
         pairs = zip(self, other, strict=True)
         return Chains(*(np.where(chosen, mine.T, theirs.T).T for mine, theirs in pairs))

@@ -35,12 +35,12 @@ class Bends(NamedTuple):
     weights: Array  # (ridge, knot)
 
     @classmethod
-    def none(cls, target: Target) -> "Bends":
+    def none(cls, target: Target) -> Bends:
         nothing = np.zeros((0, target.shared), np.float32)
         return cls(nothing, nothing, np.zeros((0, len(KNOTS)), np.float32))
 
     @classmethod
-    def learn(cls, target: Target, position: Array) -> "Bends":
+    def learn(cls, target: Target, position: Array) -> Bends:
         """Regress the thinnest direction across each ridge on the difference along it."""
         pairs = target.ridges()
         contrasts, moves = np.zeros((2, len(pairs), target.shared), np.float32)

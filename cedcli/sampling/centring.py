@@ -34,11 +34,11 @@ class Centring(NamedTuple):
     information: Array  # (set, cluster)
 
     @classmethod
-    def none(cls, target: Target) -> "Centring":
+    def none(cls, target: Target) -> Centring:
         return cls(np.zeros((target.sets, target.clusters), np.float32))
 
     @classmethod
-    def learn(cls, target: Target, position: Array, probes: int) -> "Centring":
+    def learn(cls, target: Target, position: Array, probes: int) -> Centring:
         """From how far the data have narrowed each effect's prior, at a few of the draws."""
         covariances = cluster_covariances(target, target.force, spaced(position, probes))
         variance = covariances.diagonal(0, 1, 2).T

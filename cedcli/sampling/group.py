@@ -40,7 +40,7 @@ class Group:
     log_steps: tuple[float, ...] = ()
     pace: Array | float = 1.0  # of each shared coordinate
 
-    def keeping(self, count: int, first: int) -> "Group":
+    def keeping(self, count: int, first: int) -> Group:
         """Without the chains that were there only for warm-up."""
         chosen = kept(len(self.mode), count, first)
         return replace(self, mode=self.mode[chosen], whitened=self.whitened[chosen])

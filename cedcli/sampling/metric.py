@@ -33,7 +33,7 @@ class Metric:
     factors: Array  # (set, set, cluster), symmetric
 
     @classmethod
-    def build(cls, centre: Array, covariance: Array, slopes: Array, clusters: Array) -> "Metric":
+    def build(cls, centre: Array, covariance: Array, slopes: Array, clusters: Array) -> Metric:
         factor = np.linalg.cholesky((covariance + covariance.T) / 2).T
         factors = matrix_function(clusters, np.sqrt).transpose(1, 2, 0)
         loading = np.hstack([factor, factor @ slopes])
@@ -95,7 +95,7 @@ class Metric:
         rest = position - self.centre - shared @ self.loading
         return np.hstack([shared, self._each_cluster(self._inverse_factors, rest)])
 
-    def mapped(self, change: Callable[[Array], Array]) -> "Metric":
+    def mapped(self, change: Callable[[Array], Array]) -> Metric:
         """In new coordinates, in which each effect depends on no other effect."""
         shared, nudge = self.shared, 1e-4
         effects = np.arange(len(self.centre)) >= shared

@@ -17,7 +17,7 @@ class Cohort(NamedTuple):
     arm: Array
 
     @classmethod
-    def of(cls, trial: Participants) -> "Cohort":
+    def of(cls, trial: Participants) -> Cohort:
         rows = np.arange(len(trial.arm))
         block = trial.block.codes if trial.block else 0 * rows
         return cls(rows, trial.cluster.codes if trial.cluster else None, block, trial.arm)
@@ -26,7 +26,7 @@ class Cohort(NamedTuple):
     def _units(self) -> Array:
         return np.arange(len(self.rows)) if self.cluster is None else self.cluster
 
-    def resized(self, count: int, generator: np.random.Generator) -> "Cohort":
+    def resized(self, count: int, generator: np.random.Generator) -> Cohort:
         """With so many clusters, or else people, and the same mix of blocks and arms."""
         units = self._units
         first, sizes = np.unique(units, return_index=True, return_counts=True)[1:]
@@ -40,7 +40,7 @@ class Cohort(NamedTuple):
         own = None if self.cluster is None else cluster
         return Cohort(self.rows[people], own, self.block[people], self.arm[people])
 
-    def randomized(self, generator: np.random.Generator) -> "Cohort":
+    def randomized(self, generator: np.random.Generator) -> Cohort:
         """Afresh, with as many units in each arm of each block."""
         units, within = self._units, self.block
         if not is_by_cluster(self.arm, units):

@@ -33,7 +33,7 @@ TREES = st.recursive(
 
 def fingerprint(value):
     if isinstance(value, np.ndarray | np.generic):
-        return type(value), value.dtype, value.shape, np.isfortran(value), value.tobytes()
+        return type(value), value.dtype, value.shape, value.flags.fnc, value.tobytes()
     if isinstance(value, dict | list | tuple):
         return type(value), [*map(fingerprint, value.items() if isinstance(value, dict) else value)]
     return type(value), repr(value)

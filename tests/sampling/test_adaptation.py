@@ -51,7 +51,9 @@ def test_a_chain_on_a_cliff_starts_again_and_leaves_the_step_size_alone():
             for window in adaptation.WINDOWS:
                 runner = group.Runner(posterior, chains, generator)
                 chains = runner.warm_up(adaptation.Stretch(window, 20, 0, 20), 0.9)
-        assert abs(chains.whitened).max() < 10
+            heights = posterior.log_density(runner.advance().position.astype(float))
+        # Among a posterior's own draws, the log density's SD is about the root of half their size.
+        assert np.ptp(heights) < 20 * np.sqrt(chains.whitened.shape[1] / 2)
         steps.append(chains.step_size)
     assert steps[1] > steps[0] / 2
 

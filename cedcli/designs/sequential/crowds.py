@@ -93,7 +93,7 @@ class SuperCrowds:
 class _TrialPeople(Crowd):
     def __init__(
         self,
-        source: "FiniteCrowds",
+        source: FiniteCrowds,
         parameters: Parameters,
         people: Array,
         weights: Array,

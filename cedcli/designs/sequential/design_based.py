@@ -27,7 +27,7 @@ class Mean(NamedTuple):
     influence: Array  # each person's part in its error
     mass: Array  # each unit's part in its variance, if all varied alike
 
-    def less(self, other: "Mean") -> "Mean":
+    def less(self, other: Mean) -> Mean:
         return Mean(
             self.value - other.value, self.influence - other.influence, self.mass + other.mass
         )

@@ -17,11 +17,11 @@ class Rule(NamedTuple):
     below: bool  # the side that gets a yes
 
     @classmethod
-    def constant(cls, answer: bool) -> "Rule":
+    def constant(cls, answer: bool) -> Rule:
         return cls(0, np.inf, answer)
 
     @classmethod
-    def at(cls, design: Design, column: int, threshold: float, *, below: bool) -> "Rule":
+    def at(cls, design: Design, column: int, threshold: float, *, below: bool) -> Rule:
         cut = (threshold - design.centre[column - 1]) / design.scale[column - 1]
         return cls(column, float(cut) - TIE, below)
 

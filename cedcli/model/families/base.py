@@ -88,7 +88,7 @@ class Family(ABC):
     def accepts(values: Array) -> Array:
         """Which values meet the requirement."""
 
-    def scales(self) -> "dict[str, Family]":
+    def scales(self) -> dict[str, Family]:
         """Itself, and any copy that takes another `summary` of an outcome, with that one's name."""
         return {"": self}
 

@@ -28,7 +28,8 @@ class BetaBinomialDistribution(Distribution):
     def _rising(self, values: Array) -> list[tuple[Array, Array]]:
         if not self._terms:
             starts = self._for, self._against, self._precision
-            self._terms = [*map(log_rising, starts, (values, self._trials - values, self._trials))]
+            counts = values, self._trials - values, self._trials
+            self._terms = [*map(log_rising, starts, counts, strict=True)]
         return self._terms
 
     def log_density(self, values: Array) -> Array:
