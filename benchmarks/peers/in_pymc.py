@@ -65,7 +65,7 @@ def run(trial: pd.DataFrame, chains: int, draws: int, *, low_rank: bool) -> Resu
         seed=1,
         save_warmup=False,
         progress_bar=False,
-        low_rank_modified_mass_matrix=low_rank,
+        adaptation="low_rank" if low_rank else "diag",
     )
     seconds, divergences = time.process_time() - before, int(trace.sample_stats["diverging"].sum())
     return Result(reported(trace.posterior, trial), seconds, compiling, divergences)
