@@ -43,7 +43,7 @@ class Softplus(NamedTuple):
         return self.knee * value, -np.expm1(-value)
 
     def inverse(self, sd: Array | float) -> Array:
-        return sd + self.knee * np.log(-np.expm1(-sd / self.knee))
+        return np.add(sd, self.knee * np.log(-np.expm1(-sd / self.knee)))
 
 
 class Parameters(NamedTuple):
@@ -130,10 +130,8 @@ class Layout:
                 cell.stratum == mixture.pushed for cell in mixture.responses[mixture.outcome].cells
             ]
             self.fixed[self.cell_predictors[mixture.outcome][own], -1] = 1
-        self._has_fixed, flat = (
-            self.fixed.any(),
-            self.coefficient_loading.reshape(len(declared), -1),
-        )
+        self._has_fixed = self.fixed.any()
+        flat: Array = self.coefficient_loading.reshape(len(declared), -1)
         self._loadings = {8: flat, 4: flat.astype(np.float32)}
         self.to_user, self.user_origin = self._user_units(mixture)
         # To the units that each prior is stated in. That is linear, so it needs no Jacobian.

@@ -46,9 +46,8 @@ class GammaDistribution(Distribution):
         return [summed(log_ratio - excess + (np.log(shape) - digamma(shape)), weight)]
 
     def normal_score(self, values: Array, generator: np.random.Generator) -> Array:
-        shape, standard = np.broadcast_arrays(
-            self._shape, values * self._shape * capped_exp(-self._predictor)
-        )
+        standard: Array = values * self._shape * capped_exp(-self._predictor)
+        shape, standard = np.broadcast_arrays(self._shape, standard)
         rank = gammainc(shape, standard)
         score, far = ndtri(rank), rank > 1 - SMALLEST_TAIL
         score[far] = -ndtri(gammaincc(shape[far], standard[far]))
